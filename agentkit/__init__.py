@@ -1,0 +1,35 @@
+"""A small agent library: a loop, tools and guardrails. Start reading at `loop.py`."""
+
+from .definition import AgentDefinition
+from .guardrails import Ask, Deny
+from .loop import Agent
+from .messages import Message, Reply, ToolCall, ToolResult, ToolResults, Usage, UserMessage
+from .models import Model, ModelError, Request, connect
+from .run import Run
+from .testing import scripted
+from .tools import Tool, ToolError, tool
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Agent",
+    "AgentDefinition",
+    "Ask",
+    "Deny",
+    "Message",
+    "Model",
+    "ModelError",
+    "Reply",
+    "Request",
+    "Run",
+    "Tool",
+    "ToolCall",
+    "ToolError",
+    "ToolResult",
+    "ToolResults",
+    "Usage",
+    "UserMessage",
+    "connect",
+    "scripted",
+    "tool",
+]

@@ -1,0 +1,148 @@
+"""The tool seam: allowed, validated, before hooks, approval, run, after hooks.
+
+Whatever happens on the way, each call gets exactly one result, in call order.
+"""
+
+import inspect
+import time
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from . import workers
+from .events import Judged
+from .guardrails import Ask, Deny, judge, review, summarize
+from .messages import ToolCall, ToolResult, new_id
+from .run import Pause, Run
+from .schemas import BadArguments
+from .tools import Tool, ToolError, as_text
+
+if TYPE_CHECKING:
+    from .loop import Agent
+
+MAX_PARALLEL = 32
+
+# Acting calls that are on a worker thread right now, by id. A thread cannot be stopped, so one
+# can still be here after its run has given up on it.
+_acting: set[str] = set()
+
+
+def refusal(call: ToolCall, content: str) -> ToolResult:
+    return ToolResult(call, content, is_error=True, ran=False)
+
+
+def run_calls(agent: "Agent", run: Run, approved: ToolCall | None = None) -> None:
+    """Answer the latest reply's calls, or pause the run at the first one that needs a person."""
+    jobs: dict[str, Job] = {}  # started, and not yet answered
+
+    def finish_jobs() -> None:
+        for job in list(jobs.values()):
+            result, seconds = job.finish()
+            result = review(agent.after_tool, result, run)
+            run.answer(_cut(result, agent.max_result_chars), seconds)
+            del jobs[job.call.id]
+
+    try:
+        for call in run.unanswered:
+            tool = agent.allowed.get(call.name)
+            alone = tool is None or not tool.read_only
+            if alone or len(jobs) == MAX_PARALLEL:
+                finish_jobs()  # so that this call's hooks see every earlier result
+            outcome = _admit(agent, run, call, approved)
+            if isinstance(outcome, Job):
+                jobs[call.id] = outcome
+                outcome.start()
+                if alone:
+                    finish_jobs()
+                continue
+            finish_jobs()
+            if isinstance(outcome, Pause):
+                run.pause = outcome
+                return run.end("paused", outcome.reason)
+            run.answer(_cut(outcome, agent.max_result_chars))
+        finish_jobs()
+    except BaseException:
+        for call in run.unanswered:
+            if call.id not in jobs:
+                break  # the loop answers those that never started
+            content = "Interrupted: outcome unknown. The tool had started, and may have finished."
+            run.answer(ToolResult(jobs[call.id].call, content, is_error=True), quiet=True)
+        raise
+
+
+def _admit(
+    agent: "Agent", run: Run, call: ToolCall, approved: ToolCall | None
+) -> "Job | Pause | ToolResult":
+    """Decide whether a call runs, waits for a person, or is refused."""
+    tool = agent.allowed.get(call.name)
+    if tool is None:
+        names = ", ".join(agent.allowed) or "none"
+        return refusal(call, f"There is no tool named {call.name!r}. Your tools: {names}.")
+    try:
+        call, keywords = tool.validate(call)
+    except Exception as error:  # the author's own validators can raise anything
+        problem = error if isinstance(error, BadArguments) else summarize(error)
+        return refusal(call, f"Invalid arguments for {call.name}: {problem}")
+    if _acting and not tool.read_only and any(r.call.id in _acting for r in run.all_results):
+        return refusal(call, "Not run: an earlier action is still running. Its outcome is unknown.")
+
+    verdict, hook = judge(agent.before_tool, call, run)
+    if isinstance(verdict, Deny):
+        run.emit(Judged(call, "deny", verdict.reason, hook))
+        return refusal(call, f"Denied: {verdict.reason}")
+    is_approved = approved is not None and (approved.id, approved) == (call.id, call)
+    if isinstance(verdict, Ask) and not is_approved:
+        run.emit(Judged(call, "ask", verdict.reason, hook))
+        return Pause(new_id("pause"), call, verdict.reason)
+    if not is_approved:
+        run.emit(Judged(call, "allow"))
+    return Job(tool, call, keywords)
+
+
+class Job:
+    """One call that may run."""
+
+    def __init__(self, tool: Tool, call: ToolCall, keywords: dict[str, Any]) -> None:
+        self.tool, self.call, self.keywords = tool, call, keywords
+        self.future: Future[tuple[ToolResult, float]] | None = None
+        self.started = time.monotonic()
+
+    def start(self) -> None:
+        # A plain tool stays on the caller's thread, and runs in `finish`.
+        if self.tool.timeout is not None:
+            if not self.tool.read_only:
+                _acting.add(self.call.id)
+            self.future = workers.start(self._run)
+
+    def finish(self) -> tuple[ToolResult, float]:
+        """Return the result, and the seconds that it took."""
+        if self.future is None or self.tool.timeout is None:
+            return self._run()
+        if workers.wait(self.future, self.started + self.tool.timeout):
+            return self.future.result()
+        content = f"Timed out after {self.tool.timeout:g} s"
+        if not self.tool.read_only:
+            content += ": outcome unknown. The action may still happen, so do not repeat it"
+        return ToolResult(self.call, f"{content}.", is_error=True), self.tool.timeout
+
+    def _run(self) -> tuple[ToolResult, float]:
+        try:
+            value = self.tool.function(**self.keywords)
+            if inspect.isawaitable(value):
+                value = workers.run_async(value)
+            result = ToolResult(self.call, as_text(value))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # also sys.exit(), which is no reason to end the program
+            content = str(error) if isinstance(error, ToolError) else summarize(error)
+            result = ToolResult(self.call, content, is_error=True)
+        finally:
+            _acting.discard(self.call.id)
+        return result, time.monotonic() - self.started
+
+
+def _cut(result: ToolResult, limit: int) -> ToolResult:
+    if len(result.content) <= limit:
+        return result
+    note = f"\n[Cut: these are the first {limit:,} of {len(result.content):,} characters.]"
+    return replace(result, content=result.content[:limit] + note)

@@ -1,0 +1,104 @@
+"""The events seam: a run tells `on_event` what happens, as it happens.
+
+`run.events` keeps them all but `TextStreamed`, so a viewer needs nothing else.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .messages import Message, Reply, ToolCall, ToolResult
+
+Status = Literal[
+    "running",  # seen only by hooks and listeners, while the run goes on
+    "done",  # the model gave its answer
+    "paused",  # a call waits for a person
+    "max_steps",  # out of model requests
+    "budget",  # out of tokens
+    "stuck",  # the same call gave the same result three times in a row
+    "truncated",  # the reply was cut off
+    "blocked",  # the provider refused
+    "interrupted",  # Ctrl-C, or Jupyter's stop button
+    "failed",  # the model gave no usable reply
+]
+
+
+@dataclass(frozen=True)
+class Started:
+    """A run began, or was resumed. Each request from here on has this system prompt and tools."""
+
+    agent: str
+    system: str = field(repr=False)
+    tools: list[dict[str, Any]] = field(repr=False)
+    kind: Literal["started"] = field(default="started", repr=False)
+
+
+@dataclass(frozen=True)
+class Requested:
+    """The model was sent the first `kept` messages of the request before, and then `added`.
+
+    Storing each request whole would make a run's size grow with the square of its length.
+    A step whose request failed is requested again, under the same number, on resume.
+    """
+
+    step: int
+    kept: int = field(repr=False)
+    added: list[Message] = field(repr=False)
+    kind: Literal["requested"] = field(default="requested", repr=False)
+
+
+@dataclass(frozen=True)
+class TextStreamed:
+    """The next piece of the reply's text."""
+
+    text: str
+    kind: Literal["text"] = field(default="text", repr=False)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The request will be tried again after a wait. Text streamed so far in this step is void."""
+
+    seconds: float
+    reason: str
+    kind: Literal["waiting"] = field(default="waiting", repr=False)
+
+
+@dataclass(frozen=True)
+class Replied:
+    reply: Reply
+    kind: Literal["replied"] = field(default="replied", repr=False)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The verdict on a call. "approved" and "declined" are a person's answers to an "ask".
+
+    A call to an unknown tool, or with bad arguments, never gets as far as a verdict.
+    """
+
+    call: ToolCall
+    verdict: Literal["allow", "ask", "deny", "approved", "declined"]
+    reason: str = ""
+    hook: str = ""  # the name of the hook that asked or denied
+    kind: Literal["judged"] = field(default="judged", repr=False)
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A call got its result."""
+
+    result: ToolResult
+    seconds: float = field(default=0.0, repr=False, compare=False)
+    kind: Literal["answered"] = field(default="answered", repr=False)
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The run returned or raised. If it is resumed, more events follow."""
+
+    status: Status
+    reason: str = ""
+    kind: Literal["ended"] = field(default="ended", repr=False)
+
+
+Event = Started | Requested | TextStreamed | Waiting | Replied | Judged | Answered | Ended

@@ -1,0 +1,77 @@
+"""Guardrails are hooks: plain functions that run before and after each tool call.
+
+A before hook can prevent an action. An after hook can only change what is reported.
+Both fail closed: when a hook breaks, the call does not run, or its result is not shown.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from traceback import format_exception_only
+
+from .messages import ToolCall, ToolResult
+from .run import Run
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Pause the run until a person approves this call. The person reads the reason."""
+
+    reason: str = "This call needs a person's approval."
+
+
+@dataclass(frozen=True)
+class Deny:
+    """Do not run this call. The model reads the reason, so say what it can do instead."""
+
+    reason: str = "This call is not allowed."
+
+
+BeforeHook = Callable[[ToolCall, Run], Ask | Deny | None]
+AfterHook = Callable[[ToolResult, Run], ToolResult | str | None]
+
+
+def judge(hooks: Sequence[BeforeHook], call: ToolCall, run: Run) -> tuple[Ask | Deny | None, str]:
+    """Return the strictest verdict on a call, and the names of the hooks that gave it."""
+    questions: list[tuple[str, str]] = []
+    for hook in hooks:
+        name = name_of(hook)
+        try:
+            verdict = hook(call, run)
+            if not isinstance(verdict, Ask | Deny | None):
+                raise TypeError(f"it returned {verdict!r}, not Ask(...), Deny(...) or None")
+        except (Exception, SystemExit) as error:
+            return Deny(f"The guardrail {name} failed. {summarize(error)}"), name
+        if isinstance(verdict, Deny):
+            return Deny(str(verdict.reason)), name
+        if isinstance(verdict, Ask):
+            questions.append((str(verdict.reason), name))
+    if not questions:
+        return None, ""
+    reasons, names = zip(*questions, strict=True)
+    return Ask(" ".join(reasons)), ", ".join(names)
+
+
+def review(hooks: Sequence[AfterHook], result: ToolResult, run: Run) -> ToolResult:
+    """Pass a result through each hook, which returns new text, a new result, or None to keep it."""
+    for hook in hooks:
+        try:
+            changed = hook(result, run)
+            if isinstance(changed, ToolResult):
+                # No hook can rewrite what happened: limits are counted from these two fields.
+                result = replace(changed, call=result.call, ran=result.ran)
+            elif changed is not None:
+                result = replace(result, content=changed)
+        except (Exception, SystemExit) as error:
+            # Only the kind of error is named. Its message could quote what the hook was to hide.
+            failure = f"the guardrail {name_of(hook)} failed ({type(error).__name__})"
+            content = f"The tool ran, but its result is withheld: {failure}."
+            result = replace(result, content=content, is_error=True)
+    return result
+
+
+def name_of(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def summarize(error: BaseException) -> str:
+    return "".join(format_exception_only(error)).strip()

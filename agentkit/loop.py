@@ -1,0 +1,131 @@
+"""The agent loop: ask the model, run the calls that it makes, and ask again until it answers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field
+
+from . import mistakes
+from .calls import refusal, run_calls
+from .context import Context, window
+from .definition import AgentDefinition
+from .events import Ended, Judged, Started
+from .guardrails import AfterHook, BeforeHook, summarize
+from .messages import Message, ToolCall, UserMessage
+from .models import Model, ModelError
+from .run import Listener, Run, check_history
+from .steps import ask_model, handle_incomplete, is_stuck, whole_answer
+from .tools import Tool
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """A definition, a model and tools. It holds no conversation, so it can serve many at once."""
+
+    definition: AgentDefinition
+    model: Model
+    tools: Sequence[Tool] = ()
+    _: KW_ONLY
+    before_tool: Sequence[BeforeHook] = ()
+    after_tool: Sequence[AfterHook] = ()
+    context: Context = field(default_factory=window)
+    max_steps: int = 20  # model requests in one run
+    max_tokens: int = 1_000_000  # reported input and output tokens in one run
+    max_result_chars: int = 20_000  # a longer tool result is cut
+    allowed: dict[str, Tool] = field(init=False, repr=False)
+
+    def _loop(self, run: Run) -> None:
+        sent: list[Message] = []
+        while run.status == "running":
+            if run.steps >= self.max_steps:
+                return run.end("max_steps", f"Stopped at the limit of {self.max_steps} steps.")
+            if run.usage.input_tokens + run.usage.output_tokens >= self.max_tokens:
+                return run.end("budget", f"Stopped at the limit of {self.max_tokens:,} tokens.")
+
+            reply = ask_model(self, run, sent)  # observe and decide
+            if reply.stop != "complete" or reply.is_empty:
+                handle_incomplete(run, reply)
+                continue
+
+            run.messages.append(reply)
+            if reply.calls:
+                self._act(run)
+            else:
+                run.text = whole_answer(run)
+                run.end("done")
+
+    def _act(self, run: Run, approved: ToolCall | None = None) -> None:
+        run_calls(self, run, approved)  # this may pause the run
+        if run.status == "running" and is_stuck(self, run):
+            run.end("stuck", "The same call gave the same result three times in a row.")
+
+    def run(
+        self, prompt: str, *, history: Sequence[Message] = (), on_event: Listener | None = None
+    ) -> Run:
+        """Work on one user message. Pass `history=earlier.messages` to continue a conversation."""
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise ValueError('Give the agent some text to work on: agent.run("Hello").')
+        if isinstance(history, Run):
+            raise TypeError("Pass the run's messages: history=run.messages.")
+        mistakes.check_listener(on_event)
+        messages = list(history)
+        check_history(messages)
+        run = Run(self.definition.name, [*messages, UserMessage(prompt)], start=len(messages))
+        with self._running(run, on_event):
+            self._loop(run)
+        return run
+
+    def resume(
+        self,
+        run: Run,
+        *,
+        approve: bool | None = None,
+        message: str = "",
+        on_event: Listener | None = None,
+    ) -> Run:
+        """Answer a paused run's question, or go on with an interrupted or failed run.
+
+        With `approve=False`, the model is told `message`. The given run is left as it was.
+        """
+        mistakes.check_listener(on_event)
+        mistakes.claim_resume(self, run, approve)
+        pending, run = run.pending, run.copy()
+        run.status, run.reason, run.pause = "running", "", None
+        with self._running(run, on_event):
+            if pending:
+                run.emit(Judged(pending, "approved" if approve else "declined", message))
+                if not approve:
+                    run.answer(refusal(pending, f"Denied by a person. {message}".strip()))
+                self._act(run, pending if approve else None)
+            self._loop(run)
+        return run
+
+    @contextmanager
+    def _running(self, run: Run, on_event: Listener | None) -> Iterator[None]:
+        """However the run ends, leave a history that can be continued, and hand it over."""
+        run.listener = on_event
+        try:
+            declarations = [tool.declaration for tool in self.allowed.values()]
+            run.emit(Started(run.agent, self.definition.system_prompt, declarations))
+            yield
+            run.emit(Ended(run.status, run.reason))
+        except BaseException as error:
+            if run.status == "running":
+                for call in run.unanswered:
+                    run.answer(refusal(call, "Not run: the run was interrupted."), quiet=True)
+                if isinstance(error, KeyboardInterrupt):
+                    run.end("interrupted", "The run was interrupted.")
+                else:
+                    is_ours = isinstance(error, ModelError)
+                    run.end("failed", str(error) if is_ours else summarize(error))
+                run.emit(Ended(run.status, run.reason), quiet=True)
+            vars(error).update(run=run, agent=self)
+            raise
+        finally:
+            run.listener = None
+
+    def __post_init__(self) -> None:
+        """A programmer's mistake raises here, and not halfway through a conversation."""
+        for name in ("tools", "before_tool", "after_tool"):
+            object.__setattr__(self, name, mistakes.check_list(name, getattr(self, name)))
+        mistakes.check_agent(self)
+        object.__setattr__(self, "allowed", mistakes.select_tools(self.tools, self.definition))

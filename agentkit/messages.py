@@ -1,0 +1,151 @@
+"""What a conversation is made of: the user's messages, the model's replies, the tools' results.
+
+A history is a plain list of these. They are frozen, so runs can share them.
+"""
+
+import json
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+Stop = Literal[
+    "complete",  # the model finished its turn, with an answer or with calls
+    "truncated",  # a token limit cut it off
+    "unfinished",  # the provider paused the turn, and goes on if asked again
+    "malformed",  # the provider could not make sense of what the model wrote
+    "blocked",  # refused, or stopped by a content filter
+    "failed",  # any other reason, also one that we have never seen
+]
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{os.urandom(12).hex()}"
+
+
+def _clean(message: object, name: str) -> None:
+    """Replace half-characters (lone surrogates), which no provider or file accepts."""
+    text = getattr(message, name)
+    if not isinstance(text, str):
+        owner = type(message).__name__
+        raise TypeError(f"{owner}.{name} must be text (a str), not {type(text).__name__}.")
+    if not text.isascii():
+        object.__setattr__(message, name, text.encode(errors="replace").decode())
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """The model's request to run one tool.
+
+    `id` is ours, never the provider's, and is unique: a tool can use it as an idempotency key.
+    Arguments that are not a JSON object move to `malformed`, as text, and the call never runs.
+    """
+
+    name: str
+    args: dict[str, Any] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: new_id("call"), compare=False, repr=False)
+    malformed: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        _clean(self, "name")
+        try:
+            # The round trip refuses NaN and infinity, and leaves us with our own copy.
+            args = json.loads(json.dumps(self.args, allow_nan=False, ensure_ascii=False).encode())
+        except (TypeError, ValueError, RecursionError):
+            args = None
+        if not isinstance(args, dict):
+            object.__setattr__(self, "malformed", ascii(self.args))
+            args = {}
+        object.__setattr__(self, "args", args)
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """What came of one call. The model sees `content` and `is_error`; the rest is for us."""
+
+    call: ToolCall
+    content: str
+    is_error: bool = False
+    ran: bool = True  # the function started, whatever came of it
+    marks: tuple[str, ...] = field(default=(), repr=False)  # labels for hooks to read
+    subresults: tuple["ToolResult", ...] = field(default=(), repr=False)  # those of a subagent
+
+    def __post_init__(self) -> None:
+        _clean(self, "content")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens, as the provider reported them."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0  # part of input_tokens
+    cache_write_tokens: int = 0  # part of input_tokens
+    thinking_tokens: int = 0  # part of output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: count + vars(other)[name] for name, count in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    role: Literal["user"] = field(default="user", repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _clean(self, "text")
+
+    @cached_property
+    def size(self) -> int:
+        """Roughly how many characters this adds to a request."""
+        return len(self.text)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One turn of the model: text, calls, or both."""
+
+    text: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    stop: Stop = "complete"
+    detail: str = field(default="", repr=False)  # the provider's own words for why it stopped
+    usage: Usage = field(default=Usage(), repr=False, compare=False)
+    seconds: float = field(default=0.0, repr=False, compare=False)  # how long the model took
+    model: str = field(default="", repr=False, compare=False)  # such as "ollama:qwen3"
+    origin: Literal["live", "recorded", "scripted", "person"] = field(
+        default="live", repr=False, compare=False
+    )
+    # The turn in the provider's own form (thinking, signatures, its call ids), as JSON values
+    # under the provider's name. Only that provider's adapter reads it.
+    opaque: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    role: Literal["assistant"] = field(default="assistant", repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _clean(self, "text")
+        object.__setattr__(self, "calls", list(self.calls))
+        if not all(isinstance(call, ToolCall) for call in self.calls):
+            raise TypeError('Reply.calls must be a list such as [ToolCall("add", {"a": 1})].')
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.calls and not self.text.strip()
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.text) + sum(len(call.name) + len(str(call.args)) for call in self.calls)
+
+
+@dataclass(frozen=True)
+class ToolResults:
+    """The results of one reply's calls, in call order. Providers want them in one message."""
+
+    results: list[ToolResult]
+    role: Literal["tool"] = field(default="tool", repr=False, kw_only=True)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(len(result.content) for result in self.results)
+
+
+Message = UserMessage | Reply | ToolResults

@@ -1,0 +1,152 @@
+"""A run: everything that happened from one user message on. It is plain data, and can be saved."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from . import files
+from .events import Answered, Event, Status, TextStreamed
+from .messages import Message, Reply, ToolCall, ToolResult, ToolResults, Usage
+
+FORMAT = files.Format("agentkit.run", version=1, noun="saved run")
+
+Listener = Callable[[Event], object]
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A question for a person: may this call run?"""
+
+    id: str
+    call: ToolCall
+    reason: str
+
+
+@dataclass(repr=False)
+class Run:
+    agent: str  # the definition's name
+    messages: list[Message]  # the whole conversation, earlier turns included
+    start: int = 0  # where in `messages` this run began
+    status: Status = "running"
+    text: str = ""  # the answer if "done", as much as there is if "truncated", and otherwise ""
+    reason: str = ""  # why the run stopped, unless it is "done"
+    steps: int = 0
+    discarded: int = 0  # how many replies in a row were thrown away
+    usage: Usage = field(default_factory=Usage)
+    pause: Pause | None = None
+    events: list[Event] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.listener: Listener | None = None  # not a field, so it is neither saved nor copied
+
+    def __repr__(self) -> str:
+        outcome = f"text={self.text!r}" if self.status == "done" else f"reason={self.reason!r}"
+        return f"Run(status={self.status!r}, steps={self.steps}, {outcome})"
+
+    @property
+    def results(self) -> list[ToolResult]:
+        """This run's tool results, in order."""
+        return list(results_in(self.messages[self.start :]))
+
+    @property
+    def all_results(self) -> list[ToolResult]:
+        """The results of the whole conversation and its subagents. Sum a total over these."""
+        return list(_with_subresults(results_in(self.messages)))
+
+    @property
+    def pending(self) -> ToolCall | None:
+        """The call that waits for a person."""
+        return self.pause.call if self.pause else None
+
+    @property
+    def unanswered(self) -> list[ToolCall]:
+        """The calls of the latest reply that have no result yet."""
+        match self.messages[-2:]:
+            case [*_, Reply(calls=calls)]:
+                return list(calls)
+            case [Reply(calls=calls), ToolResults(results=results)]:
+                return calls[len(results) :]
+        return []
+
+    def save(self, path: str | Path) -> None:
+        """Write the run as JSON. A crash leaves the old file or the new one, never half of one."""
+        files.write_whole(path, json.dumps(FORMAT.header | {"run": asdict(self)}))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Run":
+        with FORMAT.reading(path):
+            data = json.loads(Path(path).read_bytes())
+            FORMAT.check(data)
+            run = files.parse(cls, data["run"])
+            check_history(run.messages, complete=run.status not in ("paused", "running"))
+            waiting = [call.id for call in run.unanswered[:1] if run.status == "paused"]
+            asked = [run.pause.call.id] if run.pause else []
+            if waiting != asked or (run.status == "paused" and not asked):
+                raise ValueError("its pending call is not the one that waits in its messages")
+            return run
+
+    # The rest is for the loop.
+
+    def copy(self) -> "Run":
+        return replace(self, messages=list(self.messages), events=list(self.events))
+
+    def emit(self, event: Event, quiet: bool = False) -> None:
+        """Record an event. With `quiet`, for cleaning up, a listener's error is not raised."""
+        if not isinstance(event, TextStreamed):
+            self.events.append(event)
+        try:
+            if self.listener is not None:
+                self.listener(event)
+        except BaseException:
+            if not quiet:
+                raise
+
+    def answer(self, result: ToolResult, seconds: float = 0.0, quiet: bool = False) -> None:
+        """Give the next unanswered call its result."""
+        if isinstance(last := self.messages[-1], ToolResults):
+            self.messages[-1] = ToolResults([*last.results, result])
+        else:
+            self.messages.append(ToolResults([result]))
+        self.emit(Answered(result, seconds), quiet)
+
+    def end(self, status: Status, reason: str = "") -> None:
+        self.status, self.reason = status, reason
+
+
+def results_in(messages: Iterable[Message]) -> Iterator[ToolResult]:
+    for message in messages:
+        if isinstance(message, ToolResults):
+            yield from message.results
+
+
+def _with_subresults(results: Iterable[ToolResult]) -> Iterator[ToolResult]:
+    for result in results:
+        if result.subresults:
+            yield from _with_subresults(result.subresults)
+        yield result
+
+
+def check_history(messages: Iterable[Message], complete: bool = True) -> None:
+    """Raise unless each reply's calls are followed by their results, as providers demand."""
+    waiting: list[str] = []
+    for number, message in enumerate(messages, 1):
+        if not isinstance(message, Message):
+            raise TypeError(
+                f"Message {number} is a {type(message).__name__}. A history holds UserMessage, "
+                "Reply and ToolResults objects, as `run.messages` does."
+            )
+        if isinstance(message, ToolResults):
+            answered = [result.call.id for result in message.results]
+            if not answered or answered != waiting[: len(answered)]:
+                raise ValueError(f"Message {number} does not answer the calls just before it.")
+            waiting = waiting[len(answered) :]
+        elif waiting:
+            raise ValueError(f"Message {number} follows a call that has no result.")
+        elif isinstance(message, Reply):
+            waiting = [call.id for call in message.calls]
+    if waiting and complete:
+        raise ValueError(
+            "The history ends with a call that has no result. If its run is paused, first "
+            "answer with agent.resume(run, approve=True) or approve=False."
+        )

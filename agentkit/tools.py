@@ -1,0 +1,137 @@
+"""A tool is a function, with a name, a description and a schema for the model to read."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from decimal import Decimal
+from typing import Any, overload
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from . import schemas
+from .messages import ToolCall
+
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
+DEFAULT_TIMEOUT = 30.0
+
+
+class ToolError(Exception):
+    """Raise this in a tool to tell the model what went wrong, and what to try instead."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """Make one with `@tool` or `Tool.from_schema`. Calling it calls the function, unchecked."""
+
+    name: str
+    description: str
+    input_schema: schemas.Schema = field(repr=False)
+    function: Callable[..., Any] = field(repr=False)
+    validator: schemas.Validator = field(repr=False)
+    _: KW_ONLY
+    read_only: bool = False  # it changes nothing, so it may run beside its neighbours
+    timeout: float | None = field(default=None, repr=False)  # in seconds
+    polls: bool = field(default=False, repr=False)  # repeating a call is normal, and not "stuck"
+
+    def __post_init__(self) -> None:
+        if not NAME.fullmatch(self.name):
+            raise ValueError(
+                f"Providers refuse the tool name {self.name!r}. Use up to 64 of a-z, A-Z, 0-9, "
+                "_ and -, starting with a letter or _."
+            )
+        if self.timeout is None and self.read_only:
+            object.__setattr__(self, "timeout", DEFAULT_TIMEOUT)
+        if self.timeout is not None and not 0 < self.timeout <= math.inf:
+            raise ValueError(f"The timeout of {self.name} must be above 0 seconds.")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    @property
+    def declaration(self) -> dict[str, Any]:
+        """All that the model ever learns about this tool."""
+        return {
+            "name": self.name,
+            "description": self.description,
+            "input_schema": self.input_schema,
+        }
+
+    @classmethod
+    def from_schema(
+        cls, declaration: dict[str, Any], function: Callable[..., Any], **options: Any
+    ) -> "Tool":
+        """Make a tool of `{name, description, input_schema or parameters}` and a function.
+
+        The function gets the arguments as keywords. The options are those of `@tool`.
+        """
+        name = declaration.get("name")
+        if not isinstance(name, str):
+            raise ValueError('A declaration needs a "name", such as "lookup_order".')
+        schema = declaration.get("input_schema", declaration.get("parameters"))
+        if not isinstance(schema, dict) or schema.get("type") != "object":
+            raise ValueError(
+                f'The declaration of {name} needs an "input_schema" of the form '
+                '{"type": "object", "properties": {...}}.'
+            )
+        if not callable(function):
+            raise TypeError(f"Pass the function for {name} itself, without calling it.")
+        try:
+            validator = schemas.from_schema(schema)
+        except ValueError as error:
+            raise ValueError(f"Cannot make the tool {name}: {error}") from None
+        return cls(name, declaration.get("description", ""), schema, function, validator, **options)
+
+    def validate(self, call: ToolCall) -> tuple[ToolCall, dict[str, Any]]:
+        """Return the call as hooks see it, and the keywords for the function.
+
+        Both hold the validated arguments, defaults included. The call holds them as JSON values
+        (a date is text, a Decimal is a number), so they are the same after save and load.
+        """
+        if call.malformed is None:
+            keywords = self.validator(call.args)
+            checked = ToolCall(call.name, json.loads(json.dumps(keywords, default=_plain)), call.id)
+            if checked.malformed is None:
+                return checked, keywords
+        raise schemas.BadArguments("they must be one JSON object, with no NaN or infinity.")
+
+
+@overload
+def tool(function: Callable[..., Any], /, **options: Any) -> Tool: ...
+@overload
+def tool(**options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None, /, **options: Any
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
+    """Make a tool of a function: its name, its docstring and its type hints.
+
+    Use it bare, or with `read_only=True`, `timeout=SECONDS` or `polls=True` (see `Tool`).
+    """
+    if function is None:
+        return lambda function: tool(function, **options)
+    if not callable(function) or not hasattr(function, "__name__"):
+        raise TypeError("@tool goes on a function. Its options need names: @tool(read_only=True).")
+    schema, validator = schemas.from_function(function)
+    description = schemas.describe(function)
+    return Tool(function.__name__, description, schema, function, validator, **options)
+
+
+def as_text(value: object) -> str:
+    """A model reads only text, so any other result becomes JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(to_jsonable_python(value, fallback=_unfamiliar), ensure_ascii=False)
+
+
+def _unfamiliar(value: Any) -> object:
+    return dict(value) if hasattr(value, "keys") else str(value)  # a database row has keys
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    return to_jsonable_python(value, fallback=str)

@@ -1,0 +1,98 @@
+"""Repeated trials. One run of a model is an anecdote; a rate with an interval is a measurement."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from .models import ModelError
+from .run import Run
+
+Task = TypeVar("Task")
+
+Z = 1.959964  # standard deviations on each side that hold 95% of a normal distribution
+
+# Which repeat of a task is running. Replay reads it, to give each repeat its own recorded replies.
+trial_number: ContextVar[int] = ContextVar("trial_number", default=0)
+
+
+@dataclass(frozen=True)
+class Trial(Generic[Task]):
+    task: Task
+    number: int
+    passed: bool | None  # None means "not run": the model gave no reply
+    run: Run | None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Rate:
+    """How often trials passed. Those that were not run count neither way."""
+
+    passed: int
+    total: int
+    not_run: int = 0
+
+    @classmethod
+    def of(cls, trials: Iterable[Trial[Task]]) -> "Rate":
+        marks = [trial.passed for trial in trials]
+        return cls(marks.count(True), len(marks) - marks.count(None), marks.count(None))
+
+    @property
+    def value(self) -> float:
+        return self.passed / self.total if self.total else math.nan
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval, which stays sensible for few trials and at 0% or 100%."""
+        if not self.total:
+            return 0.0, 1.0
+        centre = self.passed + Z**2 / 2
+        spread = Z * math.sqrt(self.passed * (1 - self.value) + Z**2 / 4)
+        scale = self.total + Z**2
+        return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        rate = f"{self.passed}/{self.total} = {self.value:.0%} ({low:.0%} to {high:.0%})"
+        skipped = f", {self.not_run} not run" if self.not_run else ""
+        return (rate if self.total else "no trials ran") + skipped
+
+
+def difference(first: Rate, second: Rate) -> tuple[float, float]:
+    """Newcombe's 95% interval for first minus second. If it holds 0, they cannot be told apart."""
+    if not first.total or not second.total:
+        return -1.0, 1.0
+    (low1, high1), (low2, high2) = first.interval, second.interval
+    gap = first.value - second.value
+    return (
+        gap - math.hypot(first.value - low1, high2 - second.value),
+        gap + math.hypot(high1 - first.value, second.value - low2),
+    )
+
+
+def run_trials(
+    tasks: Iterable[Task],
+    attempt: Callable[[Task], Run],
+    passes: Callable[[Task, Run], bool],
+    *,
+    repeats: int = 1,
+    on_trial: Callable[[Trial[Task]], object] | None = None,
+) -> list[Trial[Task]]:
+    """Attempt each task `repeats` times, and mark each run with `passes(task, run)`."""
+    trials = []
+    for task in tasks:
+        for number in range(repeats):
+            token = trial_number.set(number)
+            try:
+                run = attempt(task)
+                trial = Trial(task, number, bool(passes(task, run)), run)
+            except ModelError as error:
+                trial = Trial(task, number, None, error.run, str(error))
+            finally:
+                trial_number.reset(token)
+            trials.append(trial)
+            if on_trial:
+                on_trial(trial)
+    return trials

@@ -1,0 +1,23 @@
+"""What only the course needs: sample worlds, recordings, checks and the command line."""
+
+from importlib import import_module
+from typing import Any
+
+# Each name loads on first use, so that the command line starts without Jupyter's libraries.
+_HOMES = {
+    "Shop": "shop",
+    "check": "checks",
+    "course_model": "lesson",
+    "hint": "checks",
+    "lint": "linter",
+    "play": "playing",
+    "quiz": "quizzes",
+    "show_source": "source",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"coursekit has no {name!r}. It has: {', '.join(_HOMES)}.")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
