@@ -7,6 +7,8 @@ import sys
 from .errors import CommandError
 
 LESSON_HELP = "such as 0, 00 or 00_loop (default: all)"
+# JupyterLab's common options that take no value. Any other is taken to have one.
+LAB_FLAGS = ("--no-browser", "--allow-root", "--debug", "--expose-app-in-browser")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -15,10 +17,14 @@ def main(argv: list[str] | None = None) -> int:
             # A legacy code page cannot show every name and message, which is no reason to stop.
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     parser = make_parser()
-    options = parser.parse_args(argv)
+    ours, lab_options = split_lab_options(sys.argv[1:] if argv is None else argv)
+    options = parser.parse_args(ours, argparse.Namespace(lab_options=lab_options))
     if options.command is None:
         parser.print_help()
         return 0
+    # Jupyter imports this optional checker of web addresses, never uses it, and loses over a
+    # second. None marks a module as not installed.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         return run_command(options)
     except CommandError as error:
@@ -42,6 +48,22 @@ def make_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
+    start = command("start", "Open your own copy of the course in JupyterLab.")
+    start.epilog = "Other options, such as --no-browser and --port 9000, go to JupyterLab."
+    start.add_argument(
+        "folder", nargs="?", metavar="FOLDER", help="where your copy is kept (default: my-course)"
+    )
+    start.add_argument("--solutions", action="store_true", help="also copy the solutions")
+    start.add_argument("--copy-only", action="store_true", help="do not open JupyterLab")
+
+    check = command("check", "Run your exercise notebooks, and show your progress.")
+    check.add_argument(
+        "targets", nargs="*", metavar="WHAT", help="a lesson, notebook or folder (default: all)"
+    )
+    check.add_argument(
+        "--timeout", type=seconds, default=30, metavar="SECONDS", help="for a cell (default: 30)"
+    )
+
     doctor = command("doctor", "Check the installation, and show which model is selected.")
     doctor.add_argument("--live", action="store_true", help="also try one small live request")
 
@@ -57,7 +79,38 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return float(text)
+
+
+def split_lab_options(argv: list[str]) -> tuple[list[str], list[str]]:
+    """Set JupyterLab's options aside. argparse would take the 9000 of --port 9000 for FOLDER."""
+    if argv[:1] != ["start"]:
+        return argv, []
+    ours, theirs = [], []
+    value_due = False
+    for word in argv:
+        is_option = word.startswith("-")
+        if word in ("-h", "--help", "--solutions", "--copy-only") or not (is_option or value_due):
+            ours.append(word)
+            value_due = False
+        else:
+            theirs.append(word)
+            value_due = is_option and "=" not in word and word not in LAB_FLAGS
+    return ours, theirs
+
+
 def run_command(options: argparse.Namespace) -> int:
+    if options.command == "start":
+        from .start import start
+
+        return start(options.folder, options.solutions, options.copy_only, options.lab_options)
+    if options.command == "check":
+        from .progress import check_progress
+
+        return check_progress(options.targets, options.timeout)
     if options.command == "doctor":
         from .doctor import doctor
 

@@ -20,6 +20,7 @@ def read_notebook(path: Path) -> Notebook:
             if cell["cell_type"] not in ("code", "markdown", "raw"):
                 raise ValueError(f"a cell has the type {cell['cell_type']!r}")
             cell["source"] = "".join(cell["source"]).replace("\r\n", "\n")
+            cell["metadata"] = dict(cell.get("metadata") or {})
     except UnicodeDecodeError:
         cause = "it is not UTF-8 text"
     except json.JSONDecodeError as error:

@@ -1,19 +1,38 @@
 """What every test shares."""
 
+import os
 from pathlib import Path
 
+import nbformat
 import pytest
 from hypothesis import settings
+from nbformat.v4 import new_code_cell, new_notebook
+
+from coursekit.nbval_session import LIVE_SETTING
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
 
+OWN_SETTINGS = {key: value for key, value in os.environ.items() if LIVE_SETTING.fullmatch(key)}
+
+
+def pytest_collection_modifyitems(config, items):
+    """Live tests run only when named. With `-m` in addopts, `-m "not browser"` would run them."""
+    if "live" not in config.option.markexpr:
+        live = [item for item in items if item.get_closest_marker("live")]
+        items[:] = [item for item in items if item not in live]
+        config.hook.pytest_deselected(items=live)
+
+
 @pytest.fixture(autouse=True)
 def offline(request, monkeypatch):
+    """Hide your own keys and model from every test but the live ones."""
     if not request.node.get_closest_marker("live"):
         monkeypatch.setenv("AGENTKIT_OFFLINE", "1")
-        monkeypatch.delenv("AGENTKIT_MODEL", raising=False)
+        for key, value in OWN_SETTINGS.items():
+            if os.environ.get(key) == value:
+                monkeypatch.delenv(key)
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +42,18 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public test data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def small_course(tmp_path, monkeypatch):
+    """An empty course in place of the real one. Returns a function that writes its notebooks."""
+    root = tmp_path / "clone"
+    monkeypatch.setattr("coursekit.paths.PACKAGED_COURSE", root / "coursekit" / "course")
+
+    def write(name, *cells):
+        cells = [new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(new_notebook(cells=cells), root / name)
+        return root / name
+
+    return write
