@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+from difflib import get_close_matches
 
 from .errors import CommandError
 
@@ -93,7 +94,9 @@ def split_lab_options(argv: list[str]) -> tuple[list[str], list[str]]:
     value_due = False
     for word in argv:
         is_option = word.startswith("-")
-        if word in ("-h", "--help", "--solutions", "--copy-only") or not (is_option or value_due):
+        # A slip such as --solution stays with us too, where it gets the clearer error.
+        is_ours = get_close_matches(word, ["-h", "--help", "--solutions", "--copy-only"], 1, 0.85)
+        if (is_option and is_ours) or not (is_option or value_due):
             ours.append(word)
             value_due = False
         else:

@@ -46,16 +46,20 @@ def describe(changes: Changes) -> str:
 def open_lab(folder: Path, options: list[str]) -> None:
     """Run JupyterLab on the first lesson, until Ctrl-C or File > Shut Down."""
     print("Starting JupyterLab...")
+    import zmq
     from jupyterlab.labapp import LabApp
     from traitlets.config import Config
 
     # JupyterLab's terminal then finds `agentkit` and `pytest`, with no environment activated.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    _put_first("PATH", sysconfig.get_path("scripts"))
+    # Our default settings, such as no pop-up about news. The student's own still win.
+    _put_first("JUPYTER_CONFIG_PATH", str(Path(__file__).parent / "jupyter"))
     defaults = Config()
     defaults.ServerApp.allow_root = True  # in a container there is often no other user
     defaults.Application.log_level = logging.ERROR
-    defaults.LabApp.news_url = None
     defaults.LabApp.extension_manager = "readonly"
+    if zmq.has("curve"):  # otherwise each kernel warns that others on this computer can listen in
+        defaults.MappingKernelManager.transport_encryption = "auto"
     server = LabApp.initialize_server(
         argv=[
             f"--ServerApp.root_dir={folder}",
@@ -76,3 +80,7 @@ def open_lab(folder: Path, options: list[str]) -> None:
     )
     server.start()
     print("\nJupyterLab has stopped. Run the same command to carry on.")
+
+
+def _put_first(variable: str, folder: str) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, [folder, os.environ.get(variable)]))

@@ -24,6 +24,7 @@ def test_a_lesson_goes_by_many_names(small_course):
         ("start --port 9000", "start", "--port 9000"),
         ("start --no-browser mine --solutions", "start mine --solutions", "--no-browser"),
         ("start --port=9000 mine", "start mine", "--port=9000"),
+        ("start --solution", "start --solution", ""),
         ("check --port 9000", "check --port 9000", ""),
     ],
 )

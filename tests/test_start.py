@@ -139,6 +139,7 @@ def test_jupyterlab_opens_the_first_lesson_and_stops_on_ctrl_c(tmp_path):
             ) as client:
                 lesson = client.get(f"/api/contents/{LESSON}").json()["content"]
                 kernels = client.get("/api/kernelspecs").json()["kernelspecs"]
+                news = client.get("/lab/api/settings/@jupyterlab/apputils-extension:notification")
         finally:
             lab.send_signal(signal.SIGINT)
         rest = lab.stdout.read()
@@ -146,6 +147,7 @@ def test_jupyterlab_opens_the_first_lesson_and_stops_on_ctrl_c(tmp_path):
     assert (tmp_path / "Zoë 1" / LESSON).is_file()
     assert all(c["metadata"]["trusted"] for c in lesson["cells"] if c["cell_type"] == "code")
     assert [kernel["spec"]["argv"][0] for kernel in kernels.values()] == [sys.executable]
+    assert news.json()["schema"]["properties"]["fetchNews"]["default"] == "false"
     assert lab.returncode == 0
     assert "has stopped" in rest
     assert "Traceback" not in rest
