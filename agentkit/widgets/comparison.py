@@ -1,0 +1,108 @@
+"""Two runs side by side, with their first difference marked."""
+
+import json
+import re
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from ..context import common_start
+from ..run import Run
+from . import timeline
+from .markup import STYLES, Page, card, escape, stylesheet, tag
+from .story import Step, Story
+from .trace import story_of
+
+STYLE = stylesheet(STYLES / "compare.css")
+EXCERPT = 1200  # characters of a text that differs
+# Inline, because JupyterLab's own style for tables is all that an untrusted notebook has.
+CELL = '<td style="text-align:left;vertical-align:top;width:50%">'
+
+
+def compare(a: Run, b: Run, labels: tuple[str, str] = ("A", "B")) -> Page:
+    """Show what differs in two runs' set-up, and the first step at which they behave otherwise."""
+    if isinstance(labels, str) or len(labels) != 2:
+        raise ValueError('Give one label for each run, such as labels=("vague", "explicit").')
+    left, right = stories = story_of(a), story_of(b)
+    titles = [tag("b", "tab", escape(str(label))) for label in labels]
+    rows = [_pair(titles[0] + timeline.heading(left), titles[1] + timeline.heading(right), "heads")]
+
+    before, after = _setup(left), _setup(right)
+    changed = [name for name in before if before[name] != after[name]]
+    for name in changed:
+        rows.append(_banner(f"≠ Set-up: {name}", "setup"))
+        rows.append(_pair(*_marked(before[name], after[name]), "texts"))
+    rows.append(_pair(*map(timeline.opening, stories)))
+
+    found = ""
+    for number, steps in enumerate(zip_longest(left.steps, right.steps), 1):
+        is_first = not found and (aspect := _difference(*steps))
+        if is_first:
+            found = f"First difference, at step {number}: {aspect}"
+            rows.append(_banner(f"≠ {found}", "first"))
+        cells = [timeline.step_row(step) if step else "" for step in steps]
+        rows.append(_pair(cells[0], cells[1], "first" if is_first else ""))
+    if not found and left.ending != right.ending:
+        found = "First difference: how they ended"
+        rows.append(_banner(f"≠ {found}", "first"))
+    rows.append(_pair(*map(timeline.ending, stories)))
+    if not found:
+        found = "Both runs behaved alike"
+        rows.append(_banner(f"= {found}", "setup"))
+    summary = f"Set-up differs in {', '.join(changed)}" if changed else "Same set-up"
+    return Page(card(STYLE, tag("table", "compare", *rows)), f"{summary}. {found}.")
+
+
+def _setup(story: Story) -> dict[str, str]:
+    tools = story.setup.tools
+    return {
+        "the system prompt": story.setup.system,
+        "the tools": "\n".join(f"{tool['name']}: {tool['description']}" for tool in tools),
+        "the tools' parameters": "\n".join(json.dumps(tool["input_schema"]) for tool in tools),
+        "the earlier messages": "\n".join(map(repr, story.messages_at(0)[:-1])),
+        "the user's message": story.question,
+    }
+
+
+def _behaviour(step: Step) -> dict[str, object]:
+    """Ids, times and token counts are left out: they differ between any two runs."""
+    reply, actions = step.reply, step.actions.values()
+    results = [action.answer.result for action in actions if action.answer]
+    return {
+        "whether the model replied in full": reply and reply.stop,
+        "the calls": reply and reply.calls,
+        "the verdicts": [[verdict.verdict for verdict in action.verdicts] for action in actions],
+        "the results": [(result.content, result.is_error) for result in results],
+        "the model's words": reply and reply.text,
+    }
+
+
+def _difference(a: Step | None, b: Step | None) -> str:
+    if a is None or b is None:
+        return "only one run goes on"
+    left, right = _behaviour(a), _behaviour(b)
+    return next((name for name in left if left[name] != right[name]), "")
+
+
+def _marked(a: str, b: str) -> tuple[str, str]:
+    """Both texts, from shortly before they part, with the words marked that the other lacks."""
+    start = max(0, common_start(a, b) - EXCERPT // 3)
+    old, new = (re.findall(r"\s+|\S+\s*", text[start : start + EXCERPT]) for text in (a, b))
+    left = right = "…" if start else ""
+    matcher = SequenceMatcher(None, [w.strip() for w in old], [w.strip() for w in new], False)
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        name = "span" if change == "equal" else "mark"
+        left += tag(name, "", escape("".join(old[old_start:old_end]), EXCERPT))
+        right += tag(name, "", escape("".join(new[new_start:new_end]), EXCERPT))
+    left, right = (
+        tag("div", "text", shown.replace("\n", "<br>"), "…" * (len(text) > start + EXCERPT))
+        for shown, text in ((left, a), (right, b))
+    )
+    return left or "<small>(none)</small>", right or "<small>(none)</small>"
+
+
+def _pair(left: str, right: str, kind: str = "") -> str:
+    return tag("tr", kind, f"{CELL}{left}</td>{CELL}{right}</td>")
+
+
+def _banner(text: str, kind: str) -> str:
+    return tag("tr", f"banner {kind}", f'<th colspan="2" style="text-align:left">{text}</th>')

@@ -1,0 +1,38 @@
+"""Show a widget so that it is still readable without its kernel.
+
+JupyterLab prefers an output's widget to its HTML, also when the widget is gone, and then says
+"model not found". So a plain HTML copy follows in an output of its own. The living widget hides
+the copy, and the copy's style hides a dead widget.
+"""
+
+import ipywidgets
+from IPython.display import DisplayHandle
+
+from ..messages import new_id
+from .markup import CLASSES, STYLE, STYLES, card, stylesheet
+
+WIDGET_STYLE = STYLE + stylesheet(STYLES / "widget.css")
+
+
+class Screen:
+    def __init__(self, *children: ipywidgets.Widget) -> None:
+        self._name = new_id("ak-copy")
+        hide = f"<style>.{self._name}{{display:none}}</style>"
+        self.widget = ipywidgets.VBox([ipywidgets.HTML(WIDGET_STYLE + hide), *children])
+        for name in (*CLASSES.split(), "ak-widget"):
+            self.widget.add_class(name)
+        self._copy: DisplayHandle | None = None
+
+    def show(self, html: str, summary: str) -> None:
+        """Put the widget and its copy in the running cell."""
+        bundle = self.widget._repr_mimebundle_() | {"text/html": "<span></span>", "text/plain": ""}
+        DisplayHandle().display(bundle, raw=True)
+        self._copy = DisplayHandle()
+        self._copy.display(self._bundle(html, summary), raw=True)
+
+    def update_copy(self, html: str, summary: str) -> None:
+        if self._copy:
+            self._copy.update(self._bundle(html, summary), raw=True)
+
+    def _bundle(self, html: str, summary: str) -> dict[str, str]:
+        return {"text/html": card(html, kind=f"ak-copy {self._name}"), "text/plain": summary}

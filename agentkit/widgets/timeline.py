@@ -1,0 +1,141 @@
+"""A story as HTML: a heading, the user's message, a row for each step, and how it ended.
+
+It also has to read well with no style at all, so words and plain tags carry the meaning.
+"""
+
+from ..events import Judged
+from ..messages import Reply, Usage
+from .markup import code, count, escape, fold, prose, signature, tag
+from .story import Action, Step, Story
+
+ORIGINS = {
+    "live": "live",
+    "recorded": "recorded",
+    "scripted": "scripted, not a real model",
+    "person": "played by a person",
+}
+VERDICTS = {
+    "allow": ("good", "✓ allowed"),
+    "ask": ("warn", "? asks a person"),
+    "deny": ("bad", "⊘ denied"),
+    "approved": ("good", "✓ approved by a person"),
+    "declined": ("bad", "⊘ denied by a person"),
+}
+STOPS = {
+    "complete": "Empty reply: discarded",  # shown only when it is empty
+    "malformed": "Malformed reply: discarded",
+    "truncated": "Cut off by a token limit",
+    "unfinished": "The provider paused this turn",
+    "blocked": "Blocked by the provider",
+    "failed": "The model stopped without finishing",
+}
+STATUSES = {"done": ("good", "✓"), "paused": ("warn", "?")}
+PREVIEW = 320  # characters of a result, before the rest is folded away
+
+
+def heading(story: Story) -> str:
+    sources = (
+        tag("span", f"source {origin}", tag("b", "", ORIGINS[origin]), escape(model))
+        for origin, model in story.sources
+    )
+    totals = _facts(count(len(story.steps), "step"), story.usage, story.model_seconds)
+    return tag("div", "head", tag("b", "title", escape(story.setup.agent)), *sources, totals)
+
+
+def opening(story: Story) -> str:
+    earlier = len(story.steps[0].added) - 1 if story.steps and story.steps[0].number == 1 else 0
+    note = tag("small", "facts", f"after {count(earlier, 'earlier message')}") if earlier else ""
+    row = tag("div", "row user", tag("b", "dot", "User"), note, prose(story.question))
+    if calls := [_call(action, False) for action in story.carried.values()]:
+        row += tag("div", "row", tag("b", "dot", "…"), tag("small", "", "Resumed"), *calls)
+    return row
+
+
+def step_row(step: Step, is_running: bool = False, kinds: str = "row") -> str:
+    waits = [_note(f"Waiting {w.seconds:.0f} s to try again", w.reason) for w in step.waits]
+    dot = tag("b", "dot", f"<span>Step </span>{step.number}")
+    if step.reply is None:
+        state = tag("small", "busy", "The model is writing") if is_running else _note("No reply")
+        return tag("div", kinds, dot, *waits, prose("".join(step.streamed)), state)
+    reply = step.reply
+    facts = _facts("", reply.usage, reply.seconds if reply.origin in ("live", "recorded") else 0)
+    if reply.origin == "person":
+        facts = tag("small", "facts", ORIGINS["person"])
+    calls = [_call(step.actions.get(call.id, Action(call)), is_running) for call in reply.calls]
+    is_whole = reply.stop == "complete" and not reply.is_empty
+    problem = "" if is_whole else _note(STOPS[reply.stop], reply.detail)
+    text = tag("div", "answer" if is_whole and not calls else "", prose(reply.text.strip()))
+    caption = tag("small", "", _caption(reply))
+    return tag("div", kinds, dot, facts, caption, *waits, text, *calls, problem)
+
+
+def ending(story: Story) -> str:
+    status, reason = story.ending.status, story.ending.reason
+    if status == "running":
+        return ""
+    tone, sign = STATUSES.get(status, ("bad", "✕"))
+    words = tag("b", "status", status), tag("span", "text", escape(reason, 1000))
+    return tag("div", f"row end {tone}", tag("b", "dot", sign), *words)
+
+
+def whole(story: Story) -> str:
+    rows = [step_row(step) for step in story.steps]
+    return tag("div", "rows", opening(story), *rows, ending(story))
+
+
+def _caption(reply: Reply) -> str:
+    if reply.stop != "complete" or reply.is_empty:
+        return "The model replies"
+    if reply.calls:
+        return f"The model asks for {count(len(reply.calls), 'tool call')}"
+    return "The model answers"
+
+
+def _call(action: Action, is_running: bool) -> str:
+    tone, badge = VERDICTS[action.verdicts[-1].verdict] if action.verdicts else ("", "")
+    reasons = [_reason(verdict) for verdict in action.verdicts if verdict.hook]
+    result, seconds = action.answer.result if action.answer else None, ""
+    if result is None:
+        outcome = tag("small", "busy", "Running") if is_running and tone == "good" else ""
+        kinds = "call warn" if tone == "warn" else "call"
+        badge = badge or "not run"
+    else:
+        label = "↳" if not result.is_error else "✕ error" if result.ran else "✕ not run"
+        outcome = tag("b", "label", label) + " " + _result(result.content)
+        kinds = "call bad" if result.is_error else "call"
+        seconds = _duration(action.answer.seconds) if action.answer and result.ran else ""
+    badge = tag("b", f"badge {tone}".strip(), badge)
+    top = signature(action.call), badge, tag("small", "", seconds)
+    return tag("blockquote", kinds, tag("div", "top", *top), *reasons, tag("div", "out", outcome))
+
+
+def _reason(verdict: Judged) -> str:
+    hook = f"Guardrail <code>{escape(verdict.hook)}</code>"
+    if verdict.verdict == "deny":  # its reason is in the result
+        return tag("div", "why", hook, "stopped this call.")
+    return tag("div", "why", hook, "asked:", escape(verdict.reason, 1000))
+
+
+def _result(content: str) -> str:
+    preview = "\n".join(content[:PREVIEW].split("\n")[:5])
+    if preview == content:
+        return code(content)
+    summary = code(preview) + tag("small", "", f"… {count(len(content), 'character')}")
+    return fold(summary, code(content))
+
+
+def _note(title: str, detail: str = "") -> str:
+    return tag("div", "note warn", tag("b", "", f"! {title}."), escape(detail))
+
+
+def _facts(first: str, usage: Usage, seconds: float) -> str:
+    tokens = f"{usage.input_tokens:,} tokens in"
+    tokens += f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
+    tokens += f", {usage.output_tokens:,} out"
+    tokens += f" ({usage.thinking_tokens:,} thinking)" if usage.thinking_tokens else ""
+    facts = [first, tokens if usage != Usage() else "", _duration(seconds) if seconds else ""]
+    return tag("small", "facts", " · ".join(filter(None, facts)))
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 0.9995 else f"{max(seconds, 0.001) * 1000:.0f} ms"

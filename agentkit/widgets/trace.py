@@ -1,0 +1,145 @@
+"""The trace widget: a run's steps as they happen, and a slider to see what the model was sent."""
+
+import threading
+
+import ipywidgets
+from IPython import get_ipython
+
+from ..events import Ended, Event, Requested, Started
+from ..run import Run
+from . import timeline
+from .markup import card, count, fold, tag
+from .request import request_at, setup
+from .screen import Screen
+from .story import Story
+
+PAGE = 25  # steps in one HTML widget. Only the last page changes, so only it is sent again.
+REDRAW_SECONDS = 0.1
+
+
+class Trace:
+    """Show a run: `Trace(run)` afterwards, or `agent.run(..., on_event=Trace())` as it happens."""
+
+    def __init__(self, run: Run | None = None) -> None:
+        self.story = story_of(run) if run is not None else Story()
+        self.view: View | None = None
+        self._cell: int | None = None  # the execution count of the cell that shows `view`
+        self._restart: Started | None = None
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Started) and self.story.events:
+            self._restart = event  # only the next event tells a resume from another run
+            return
+        shell, events = get_ipython(), [event]
+        if self._restart:
+            events, self._restart = [self._restart, event], None
+            is_another_run = isinstance(event, Requested) and event.step == 1
+            # What an earlier cell shows stays as it was, and this cell gets a view of its own.
+            if is_another_run or (self.view and shell.execution_count != self._cell):
+                self.story, self.view = Story([] if is_another_run else self.story.events), None
+        for each in events:
+            (self.view or self.story).add(each)
+        if self.view is None and hasattr(shell, "kernel"):
+            self._ipython_display_()
+
+    def __repr__(self) -> str:
+        return summary(self.story)
+
+    def _ipython_display_(self) -> None:
+        self.view, self._cell = View(self.story), get_ipython().execution_count
+        self.view.show()
+
+
+class View:
+    """The widgets that show one story."""
+
+    def __init__(self, story: Story) -> None:
+        self.story = story
+        self.heading, self.focus = ipywidgets.HTML(), ipywidgets.HTML()
+        self.pages = ipywidgets.VBox().add_class("ak-rows")
+        self.slider = ipywidgets.IntSlider(max=0, readout=False, tooltip="Step through the run")
+        self.hint = ipywidgets.HTML()
+        self.slider.observe(lambda _: self.draw(), "value")
+        scrubber = ipywidgets.HBox([self.slider, self.hint]).add_class("ak-scrubber")
+        self.widget = ipywidgets.VBox([self.heading, scrubber, self.pages, self.focus])
+        self.screen: Screen | None = None
+        self._lock = threading.RLock()
+        self._timer: threading.Timer | None = None
+        self._settled = 0  # the steps before this one are drawn, and cannot change
+        self.draw()
+
+    def show(self) -> None:
+        self.screen = Screen(self.widget)
+        self.screen.show(static(self.story), summary(self.story))
+
+    def add(self, event: Event) -> None:
+        with self._lock:
+            self.story.add(event)
+            if isinstance(event, Ended):
+                self.draw()
+                if self.screen:
+                    self.screen.update_copy(static(self.story), summary(self.story))
+            elif self._timer is None:
+                # A timer draws many events at once, and also the last one before a long wait.
+                self._timer = threading.Timer(REDRAW_SECONDS, self.draw)
+                self._timer.start()
+
+    def draw(self) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._timer = None
+            self.heading.value = timeline.heading(self.story)
+            self._draw_pages()
+            self.slider.max = len(self.story.steps)
+            chosen = self.slider.value
+            self.pages.layout.display = "none" if chosen else None
+            self.focus.value = self._focus(chosen - 1) if chosen else ""
+            self.hint.value = (
+                f"<b>Step {chosen:,} of {self.slider.max:,}.</b> Slide left for the whole run."
+                if chosen
+                else "Slide to see what the model was sent at each step."
+            )
+
+    def _draw_pages(self) -> None:
+        steps, pages = self.story.steps, list(self.pages.children)
+        last = max(len(steps) - 1, 0)
+        for page in range(self._settled // PAGE, last // PAGE + 1):
+            if page == len(pages):
+                pages.append(ipywidgets.HTML())
+            pages[page].value = self._rows(page * PAGE, (page + 1) * PAGE)
+        self.pages.children, self._settled = pages, last
+
+    def _focus(self, index: int) -> str:
+        rows = self._rows(max(index - 2, 0), index + 3, chosen=index)
+        return tag("div", "focus", tag("div", "rows", rows), request_at(self.story, index))
+
+    def _rows(self, start: int, stop: int, chosen: int = -1) -> str:
+        story = self.story
+        is_running = story.ending.status == "running"
+        rows = [timeline.opening(story)] if start == 0 else []
+        for index, step in enumerate(story.steps[start:stop], start):
+            rows.append(
+                timeline.step_row(step, is_running, "row chosen" if index == chosen else "row")
+            )
+        return "".join(rows) + (timeline.ending(story) if stop >= len(story.steps) else "")
+
+
+def story_of(run: Run) -> Story:
+    if not isinstance(run, Run):
+        raise TypeError(f"Pass a Run, as agent.run(...) returns, not a {type(run).__name__}.")
+    return Story(run.events)
+
+
+def static(story: Story) -> str:
+    sent = fold("System prompt and tools", tag("div", "request", setup(story.setup)))
+    return timeline.heading(story) + timeline.whole(story) + tag("div", "foot", sent)
+
+
+def summary(story: Story) -> str:
+    return f"Trace({story.setup.agent!r}, {count(len(story.steps), 'step')}, {story.ending.status})"
+
+
+def trace_html(run: Run) -> str:
+    """A run's trace as HTML that needs no kernel, script or other file."""
+    return card(static(story_of(run)))
