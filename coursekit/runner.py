@@ -54,22 +54,35 @@ def _code_only(notebook: Notebook) -> Notebook:
 
 
 def _results(cells: "list[CellRun]") -> dict[str, Result]:
-    """Each exercise's last result. A check that wrote none gets the error that led up to it."""
+    """Each exercise's last result, or else the error that kept it from getting one."""
     found: dict[str, Result] = {}
-    trouble: Result | None = None  # the first error since the previous check
+    broken: list[CellRun] = []  # since the previous check
     for cell in cells:
-        if cell.error and not trouble:
-            first_line = cell.source.strip().partition("\n")[0][:60]
-            message = f"In the cell that starts `{first_line}`:\n{cell.error}"
-            trouble = Result("timed out" if cell.timed_out else "failed", message)
-        written = _parse(cell.results)
-        called = CHECK_CALL.findall(cell.source)
-        if trouble:
-            found |= dict.fromkeys(called, trouble)
-        found |= written
+        if cell.error:
+            broken.append(cell)
+        called, written = CHECK_CALL.findall(cell.source), _parse(cell.results)
+        if broken:
+            found |= dict.fromkeys(called, _failure(broken[0]))
+        # An answer whose cell broke was never defined, so to its check it looks untouched.
+        lost = [other for other in broken if other is not cell and _defines(other, cell)]
+        for id, result in written.items():
+            found[id] = _failure(lost[0]) if lost and result.outcome == "not attempted" else result
         if called or written:
-            trouble = None
+            broken = []
     return found
+
+
+def _defines(cell: "CellRun", check: "CellRun") -> bool:
+    """Does this cell define a name that the check uses? It may be too broken to parse."""
+    names = re.findall(r"(?m)^(?:async def |def |class |(?=\w+ *[=:]))(\w+)", cell.source)
+    return not set(names).isdisjoint(re.findall(r"\w+", check.source))
+
+
+def _failure(cell: "CellRun") -> Result:
+    first_line = cell.source.strip().partition("\n")[0][:60]
+    error = re.sub(r"\(\d+\.py, line", "(line", cell.error)  # the kernel's name for the cell
+    message = f"In the cell that starts `{first_line}`:\n{error}"
+    return Result("timed out" if cell.timed_out else "failed", message)
 
 
 def _parse(lines: str) -> dict[str, Result]:
