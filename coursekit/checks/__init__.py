@@ -1,0 +1,52 @@
+"""Exercises that check themselves: `check("00.1", answer)` and `hint("00.1")`."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+from . import notebook
+from .catalog import Exercise, exercises, find, register
+from .marking import CheckFailed, mark
+from .verdicts import Mistake, expect, given
+
+__all__ = [
+    "CheckFailed",
+    "Exercise",
+    "Mistake",
+    "check",
+    "exercises",
+    "expect",
+    "given",
+    "hint",
+    "register",
+]
+
+_hints_shown: Counter[str] = Counter()
+
+
+def check(exercise_id: str, *answers: object) -> None:
+    """Test an answer. A pass is shown, and anything else raises `CheckFailed`."""
+    __tracebackhide__ = True  # pytest then shows the message, and not this function
+    exercise = find(exercise_id)
+    outcome, message = mark(exercise, answers)
+    if path := os.environ.get("AGENTKIT_RESULTS"):
+        line = json.dumps({"id": exercise.id, "outcome": outcome, "message": message})
+        with Path(path).open("a", encoding="utf-8") as results:
+            results.write(line + "\n")
+    if outcome != "passed":
+        raise CheckFailed(exercise, outcome, message)
+    notebook.show(f"Passed {exercise.id}: {exercise.title}", message, colour="#2e9e4f")
+
+
+def hint(exercise_id: str) -> None:
+    """Show one more hint than the last time."""
+    hints = find(exercise_id).hints
+    shown = _hints_shown[exercise_id] = min(_hints_shown[exercise_id] + 1, len(hints))
+    lines = [f"{number}. {text}" for number, text in enumerate(hints[:shown], 1)]
+    lines.append("Run this again for the next one." if shown < len(hints) else "There are no more.")
+    title = f"Hint {shown} of {len(hints)} for {exercise_id}"
+    notebook.show(title, "\n".join(lines), colour="#3b82c4")
+
+
+notebook.watch_for_unrun_answers()

@@ -1,0 +1,48 @@
+"""Which exercises there are. Listing them loads no check, and so none of the library."""
+
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Exercise:
+    id: str  # the lesson's number, a dot, and the exercise's number
+    lesson: str  # the notebook's name, such as "00_loop"
+    title: str
+    verify: str  # "module:function" of the function that tests an answer
+    hints: tuple[str, ...]
+    starter: str = ""  # the fingerprint of the starter, where that is more than `...`
+
+
+def exercises() -> list[Exercise]:
+    """Every checked exercise, in the course's order."""
+    return list(_catalog().values())
+
+
+def register(exercise: Exercise) -> None:
+    """Add an exercise from outside the course, for as long as this process runs."""
+    if _catalog().setdefault(exercise.id, exercise) != exercise:
+        raise ValueError(f"Another exercise has the id {exercise.id!r}. Choose a new one.")
+
+
+def find(exercise_id: object) -> Exercise:
+    if isinstance(exercise_id, str) and exercise_id in _catalog():
+        return _catalog()[exercise_id]
+    raise ValueError(
+        f"There is no exercise {exercise_id!r}. The first argument is an id in quotes, "
+        f"one of: {', '.join(_catalog())}."
+    )
+
+
+@cache
+def _catalog() -> dict[str, Exercise]:
+    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+    lessons = sorted(module.name for module in modules if module.name.startswith("lesson"))
+    return {
+        exercise.id: exercise
+        for lesson in lessons
+        for exercise in import_module(f".{lesson}", __package__).EXERCISES
+    }

@@ -1,0 +1,99 @@
+"""From an answer to an outcome, and a message that a beginner can act on."""
+
+import contextvars
+import inspect
+import linecache
+import pkgutil
+import textwrap
+import traceback
+from collections.abc import Sequence
+from typing import Literal
+
+from .catalog import Exercise
+from .starters import is_untouched
+from .verdicts import Mistake, current_input
+from .watchdog import TimedOut, is_students, run_limited
+
+Outcome = Literal["passed", "failed", "not attempted", "timed out"]
+
+MAX_FIELD = 900  # characters
+UNTOUCHED = "Write your answer in the cell above, run that cell, and then run this one again."
+ENDLESS = "Look for a loop that nothing ends, or for code that waits."
+UNUSABLE = "Compare your answer's parameters, and what it returns, with the exercise's text."
+USUAL_CAUSES = {
+    NameError: "Check the spelling, and run the cells above: one of them may define that name.",
+    KeyError: "That key is not in the dict. Does this input have it?",
+    IndexError: "That position is not in the list. Can the list be empty or short here?",
+    AttributeError: "The value is not of the type that this line takes it for. Print it and see.",
+}
+
+
+class CheckFailed(AssertionError):
+    """An answer did not pass. It is an error, so that nbval and Run All notice."""
+
+    def __init__(self, exercise: Exercise, outcome: Outcome, message: str) -> None:
+        self.outcome, self.message = outcome, message
+        self.heading = f"{exercise.id} {outcome}: {exercise.title}"
+        self.footer = f'For a hint, run hint("{exercise.id}").'
+        super().__init__(f"{self.heading}\n{message}")
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a traceback."""
+        return [f"\x1b[1m{self.heading}\x1b[0m", *self.message.splitlines(), self.footer]
+
+
+def mark(exercise: Exercise, answers: Sequence[object]) -> tuple[Outcome, str]:
+    verify = pkgutil.resolve_name(exercise.verify)
+    names = list(inspect.signature(verify).parameters)
+    if len(answers) != len(names):
+        raise TypeError(f'This check is written check("{exercise.id}", {", ".join(names)}).')
+    if is_untouched(answers, exercise.starter):
+        return "not attempted", UNTOUCHED
+
+    outcome: Outcome = "failed"
+    context = contextvars.copy_context()
+    try:
+        return "passed", run_limited(lambda: context.run(verify, *answers))
+    except Mistake as error:
+        mistake = error
+    except TimedOut as error:
+        outcome = "timed out"
+        got = f"still running after {error}" + (_quote(*error.place) if error.place else "")
+        mistake = Mistake("code that finishes", got, ENDLESS)
+    except (Exception, SystemExit) as error:
+        mistake = _explain(error)
+    fields = {
+        "Input": context.get(current_input, ""),
+        "Expected": mistake.expected,
+        "Got": mistake.got,
+        "Advice": mistake.advice,
+    }
+    return outcome, "\n".join(_field(label, text) for label, text in fields.items() if text)
+
+
+def _explain(error: BaseException) -> Mistake:
+    """Point at the student's own line, also when the library wrapped their error in its own."""
+    cause: BaseException | None = error
+    while cause is not None:
+        frames = [f for f in traceback.extract_tb(cause.__traceback__) if is_students(f.filename)]
+        if frames:
+            got = _summary(cause) + _quote(frames[-1].filename, frames[-1].lineno or 0)
+            advice = USUAL_CAUSES.get(type(cause), "Follow this input through that line by hand.")
+            return Mistake("no exception", got, advice)
+        cause = cause.__cause__
+    return Mistake("no exception", _summary(error), UNUSABLE)
+
+
+def _summary(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error)[: MAX_FIELD // 2]}"
+
+
+def _quote(filename: str, number: int) -> str:
+    return f"\nat line {number} of your code: {linecache.getline(filename, number).strip()}"
+
+
+def _field(label: str, text: str) -> str:
+    if len(text) > MAX_FIELD:
+        text = f"{text[: MAX_FIELD // 2]} [...] {text[-MAX_FIELD // 2 :]}"
+    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, 88) or [""]]
+    return f"{label + ':':<10}" + f"\n{'':<10}".join(lines)

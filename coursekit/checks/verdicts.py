@@ -1,0 +1,40 @@
+"""What a check is written with: say what the answer is given, then what you expect of it."""
+
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+current_input: ContextVar[str] = ContextVar("current_input", default="")
+
+
+class Mistake(BaseException):
+    """The answer is wrong. It is no `Exception`, so the answer's `except Exception` lets it by."""
+
+    def __init__(self, expected: str, got: str, advice: str) -> None:
+        super().__init__(advice)
+        self.expected, self.got, self.advice = expected, got, advice
+
+
+def given(description: str) -> None:
+    """Describe the input that comes next. Any failure shows it, until the next `given`."""
+    current_input.set(description)
+
+
+def expect(got: object, expected: object, advice: str, what: str = "") -> None:
+    """Fail with this advice unless the two are equal. `what` names the thing that is compared."""
+    if got != expected:
+        label = f"{what}: " if what else ""
+        advice = advice if got is not None or what else NOTHING_RETURNED
+        raise Mistake(f"{label}{expected!r}", f"{label}{got!r}", advice)
+
+
+def expect_type(got: object, kind: type[T], advice: str) -> T:
+    """Fail with this advice unless the value is of this type, and otherwise hand it back."""
+    if not isinstance(got, kind):
+        advice = NOTHING_RETURNED if got is None else advice
+        raise Mistake(f"a value of type {kind.__name__}", repr(got), advice)
+    return got
+
+
+NOTHING_RETURNED = "A function gives None when it ends without `return`. Printing is not returning."
