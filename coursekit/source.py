@@ -1,0 +1,33 @@
+"""Showing code and JSON in a lesson."""
+
+import inspect
+import json
+import textwrap
+from html import escape
+from typing import Any
+
+from IPython.display import HTML, Markdown, display
+
+
+def show_source(*things: Any) -> None:
+    """Show functions or classes as they stand in their files, so that a lesson cannot drift."""
+    for thing in things:
+        file = thing.__module__.replace(".", "/") + ".py"
+        code = textwrap.dedent(inspect.getsource(thing)).rstrip()
+        display(Markdown(f"From `{file}`:\n\n````python\n{code}\n````"))  # type: ignore[no-untyped-call]
+
+
+def side_by_side(**columns: object) -> None:
+    """Show JSON values in columns, each under its keyword."""
+    style = "text-align:left;vertical-align:top"
+    head = "".join(f'<th style="{style}">{escape(name)}</th>' for name in columns)
+    cells = "".join(
+        f'<td style="{style}"><pre style="white-space:pre-wrap;margin:0">'
+        f"{escape(json.dumps(value, indent=2, ensure_ascii=False))}</pre></td>"
+        for value in columns.values()
+    )
+    table = (
+        '<table class="tex2jax_ignore mathjax_ignore" style="width:100%;table-layout:fixed">'
+        f"<tr>{head}</tr><tr>{cells}</tr></table>"
+    )
+    display(HTML(table))  # type: ignore[no-untyped-call]
