@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets
+from IPython import get_ipython
+from IPython.display import display
 
 from agentkit import Agent, ModelError, Reply, Request, Run, Tool, ToolCall
 from agentkit.guardrails import summarize
@@ -23,15 +25,24 @@ from agentkit.widgets.trace import View, static
 
 STYLE = stylesheet(Path(__file__).with_name("playing.css"))
 YOUR_TURN = "It is your turn: the run waits for you to reply as the model."
+EXAMPLES = {
+    "string": "text, with no quotes",
+    "boolean": "true or false",
+    "array": 'a list, such as ["a", "b"]',
+    "object": 'JSON, such as {"a": 1}',
+}
 # The second half of a double click can land on the next turn's button, in the same place.
 DOUBLE_CLICK_SECONDS = 0.5
 
 
 def play(agent: Agent, question: str) -> "Panel":
-    """Be this agent's model for one question. Make it the last line of a cell."""
+    """Be this agent's model for one question. The panel shows itself, and `.run` is its run."""
     if not isinstance(agent, Agent):
         raise TypeError('play takes an agent and a question: play(agent, "Where is my order?").')
-    return Panel(agent, lambda played: played.run(question))
+    panel = Panel(agent, lambda played: played.run(question))
+    if get_ipython():
+        display(panel)
+    return panel
 
 
 class Panel:
@@ -45,6 +56,7 @@ class Panel:
         self.form = ipywidgets.VBox().add_class("ak-form")
         self.screen = Screen(ipywidgets.HTML(STYLE + intro), self.stage, self.form)
         self._replies: list[Reply] = []
+        self._cell: int | None = None
         self._turn = 0
         self._clicked = -DOUBLE_CLICK_SECONDS
         self._advance(lambda: begin(self.agent))
@@ -70,7 +82,10 @@ class Panel:
         return f"Play the model({count(self.run.steps, 'step')}, {state})"
 
     def _ipython_display_(self) -> None:
-        self.screen.show(self._copy(), repr(self))
+        # As a cell's last line, `play(...)` would otherwise show twice.
+        if self._cell != (cell := get_ipython().execution_count):
+            self._cell = cell
+            self.screen.show(self._copy(), repr(self))
 
     def _model(self, request: Request) -> Reply:
         if not self._replies:
@@ -174,7 +189,7 @@ def read_argument(text: str, schema: Any) -> Any:
         return text
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text
 
 
@@ -188,7 +203,7 @@ def _types(schema: Any) -> list[str]:
 
 def _placeholder(schema: Any) -> str:
     choices = schema.get("enum", []) if isinstance(schema, dict) else []
-    return " or ".join(map(str, choices or _types(schema)))
+    return " or ".join(map(str, choices or [EXAMPLES.get(t, t) for t in _types(schema)]))
 
 
 def _choice(title: str, *children: ipywidgets.Widget) -> ipywidgets.Widget:

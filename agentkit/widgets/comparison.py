@@ -26,7 +26,7 @@ def compare(a: Run, b: Run, labels: tuple[str, str] = ("A", "B")) -> Page:
     titles = [tag("b", "tab", escape(str(label))) for label in labels]
     rows = [_pair(titles[0] + timeline.heading(left), titles[1] + timeline.heading(right), "heads")]
 
-    before, after = _setup(left), _setup(right)
+    before, after = _setup(left, right), _setup(right, left)
     changed = [name for name in before if before[name] != after[name]]
     for name in changed:
         rows.append(_banner(f"≠ Set-up: {name}", "setup"))
@@ -39,25 +39,31 @@ def compare(a: Run, b: Run, labels: tuple[str, str] = ("A", "B")) -> Page:
         if is_first:
             found = f"First difference, at step {number}: {aspect}"
             rows.append(_banner(f"≠ {found}", "first"))
-        cells = [timeline.step_row(step) if step else "" for step in steps]
+        cells = [_cell(story, number) for story in stories]
         rows.append(_pair(cells[0], cells[1], "first" if is_first else ""))
     if not found and left.ending != right.ending:
         found = "First difference: how they ended"
         rows.append(_banner(f"≠ {found}", "first"))
-    rows.append(_pair(*map(timeline.ending, stories)))
-    if not found:
+    elif not found:
         found = "Both runs behaved alike"
         rows.append(_banner(f"= {found}", "setup"))
     summary = f"Set-up differs in {', '.join(changed)}" if changed else "Same set-up"
     return Page(card(STYLE, tag("table", "compare", *rows)), f"{summary}. {found}.")
 
 
-def _setup(story: Story) -> dict[str, str]:
-    tools = story.setup.tools
+def _cell(story: Story, number: int) -> str:
+    rows = "".join(map(timeline.step_row, story.steps[number - 1 : number]))
+    return rows + timeline.ending(story) if number == len(story.steps) else rows
+
+
+def _setup(story: Story, other: Story) -> dict[str, str]:
+    tools, shared = story.setup.tools, {tool["name"] for tool in other.setup.tools}
+    schemas = {tool["name"]: tool["input_schema"] for tool in tools if tool["name"] in shared}
     return {
+        "the model": ", ".join(model or timeline.ORIGINS[kind] for kind, model in story.sources),
         "the system prompt": story.setup.system,
         "the tools": "\n".join(f"{tool['name']}: {tool['description']}" for tool in tools),
-        "the tools' parameters": "\n".join(json.dumps(tool["input_schema"]) for tool in tools),
+        "the tools' parameters": json.dumps(schemas, sort_keys=True),
         "the earlier messages": "\n".join(map(repr, story.messages_at(0)[:-1])),
         "the user's message": story.question,
     }

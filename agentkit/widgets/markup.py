@@ -13,6 +13,11 @@ STYLES = Path(__file__).with_name("styles")
 # Without the last two classes, Jupyter would set "$40 of $500" as a formula.
 CLASSES = "ak mathjax_ignore tex2jax_ignore"
 
+# An untrusted notebook loses its <style> but keeps these, which give it a frame and some air.
+_GREY = "1px solid rgba(128,128,128,0.35)"
+_FRAME = f"border:{_GREY};border-radius:10px;padding:8px 16px"
+_INLINE = {"head": f"border-bottom:{_GREY};padding:4px 0", "row": "margin:8px 0"}
+
 # Control characters, and those that reverse the text around them or hide in it.
 _UNSEEN = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -42,14 +47,16 @@ def tag(name: str, kinds: str, *inner: str) -> str:
     # The spaces keep words apart where the style was stripped, as on GitHub.
     content = " ".join(filter(None, inner))
     classes = f' class="ak-{kinds.replace(" ", " ak-")}"' if kinds else ""
-    return f"<{name}{classes}>{content}</{name}>" if content else ""
+    inline = _INLINE.get(kinds.partition(" ")[0])
+    style = f' style="{inline}"' if inline else ""
+    return f"<{name}{classes}{style}>{content}</{name}>" if content else ""
 
 
 def fold(summary: str, *inner: str) -> str:
     return tag("details", "", tag("summary", "", summary), *inner)
 
 
-def prose(text: str, limit: int = 4000) -> str:
+def prose(text: str, limit: int = 20_000) -> str:
     return tag("div", "text", escape(text, limit).replace("\n", "<br>"))
 
 
@@ -70,7 +77,7 @@ def count(number: int, noun: str) -> str:
 
 def card(*inner: str, kind: str = "") -> str:
     """A framed piece of HTML that brings its own style."""
-    return f'<div class="{CLASSES} {kind}">{STYLE}{"".join(inner)}</div>'
+    return f'<div class="{CLASSES} {kind}" style="{_FRAME}">{STYLE}{"".join(inner)}</div>'
 
 
 @dataclass(frozen=True, repr=False)

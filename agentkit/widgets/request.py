@@ -24,7 +24,7 @@ def request_at(story: Story, index: int, title: str = "") -> str:
         dropped = before.kept + len(before.added) - step.kept
         facts += f", {dropped:,} dropped or replaced" if dropped else ""
     title = tag("b", "", title or f"Sent to the model at step {step.number}")
-    top = tag("div", "caption", tag("small", "facts", facts), title)
+    top = tag("div", "caption", title, tag("small", "facts", facts))
     return tag("div", "request", top, setup(step.setup), *parts)
 
 
@@ -35,7 +35,7 @@ def setup(started: Started) -> str:
         schema = json.dumps(tool["input_schema"], ensure_ascii=False)
         tools.append(fold(f"{name} {escape(tool['description'], 4000)}", code(schema, 20_000)))
     system = _part("system", False, prose(started.system, 50_000))
-    return system + _part("tools", False, *tools)
+    return f"{system} {_part('tools', False, *tools)}"
 
 
 def _limit(messages: list[Message]) -> int:

@@ -30,12 +30,14 @@ STOPS = {
     "failed": "The model stopped without finishing",
 }
 STATUSES = {"done": ("good", "✓"), "paused": ("warn", "?")}
+SEPARATOR = "<i>·</i>"  # shown only where there is no style to keep things apart
+LONG = 12  # with more steps than this, the rows scroll
 PREVIEW = 320  # characters of a result, before the rest is folded away
 
 
 def heading(story: Story) -> str:
     sources = (
-        tag("span", f"source {origin}", tag("b", "", ORIGINS[origin]), escape(model))
+        tag("span", f"source {origin}", SEPARATOR, tag("b", "", ORIGINS[origin]), escape(model))
         for origin, model in story.sources
     )
     totals = _facts(count(len(story.steps), "step"), story.usage, story.model_seconds)
@@ -60,13 +62,13 @@ def step_row(step: Step, is_running: bool = False, kinds: str = "row") -> str:
     reply = step.reply
     facts = _facts("", reply.usage, reply.seconds if reply.origin in ("live", "recorded") else 0)
     if reply.origin == "person":
-        facts = tag("small", "facts", ORIGINS["person"])
+        facts = tag("small", "facts", SEPARATOR, ORIGINS["person"])
     calls = [_call(step.actions.get(call.id, Action(call)), is_running) for call in reply.calls]
     is_whole = reply.stop == "complete" and not reply.is_empty
     problem = "" if is_whole else _note(STOPS[reply.stop], reply.detail)
-    text = tag("div", "answer" if is_whole and not calls else "", prose(reply.text.strip()))
+    text = tag("div", "answer" if is_whole and not calls else "said", prose(reply.text.strip()))
     caption = tag("small", "", _caption(reply))
-    return tag("div", kinds, dot, facts, caption, *waits, text, *calls, problem)
+    return tag("div", kinds, dot, caption, facts, *waits, text, *calls, problem)
 
 
 def ending(story: Story) -> str:
@@ -80,7 +82,8 @@ def ending(story: Story) -> str:
 
 def whole(story: Story) -> str:
     rows = [step_row(step) for step in story.steps]
-    return tag("div", "rows", opening(story), *rows, ending(story))
+    inner = tag("div", "rows", opening(story), *rows, ending(story))
+    return tag("div", "long", inner) if len(rows) > LONG else inner
 
 
 def _caption(reply: Reply) -> str:
@@ -98,7 +101,7 @@ def _call(action: Action, is_running: bool) -> str:
     if result is None:
         outcome = tag("small", "busy", "Running") if is_running and tone == "good" else ""
         kinds = "call warn" if tone == "warn" else "call"
-        badge = badge or "not run"
+        badge = badge or ("" if is_running else "not run")
     else:
         label = "↳" if not result.is_error else "✕ error" if result.ran else "✕ not run"
         outcome = tag("b", "label", label) + " " + _result(result.content)
@@ -134,7 +137,8 @@ def _facts(first: str, usage: Usage, seconds: float) -> str:
     tokens += f", {usage.output_tokens:,} out"
     tokens += f" ({usage.thinking_tokens:,} thinking)" if usage.thinking_tokens else ""
     facts = [first, tokens if usage != Usage() else "", _duration(seconds) if seconds else ""]
-    return tag("small", "facts", " · ".join(filter(None, facts)))
+    words = " · ".join(filter(None, facts))
+    return tag("small", "facts", SEPARATOR, words) if words else ""
 
 
 def _duration(seconds: float) -> str:

@@ -61,7 +61,8 @@ class View:
         self.hint = ipywidgets.HTML()
         self.slider.observe(lambda _: self.draw(), "value")
         scrubber = ipywidgets.HBox([self.slider, self.hint]).add_class("ak-scrubber")
-        self.widget = ipywidgets.VBox([self.heading, scrubber, self.pages, self.focus])
+        self.overview = ipywidgets.VBox([self.pages])
+        self.widget = ipywidgets.VBox([self.heading, scrubber, self.overview, self.focus])
         self.screen: Screen | None = None
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
@@ -93,7 +94,7 @@ class View:
             self._draw_pages()
             self.slider.max = len(self.story.steps)
             chosen = self.slider.value
-            self.pages.layout.display = "none" if chosen else None
+            self.overview.layout.display = "none" if chosen else None
             self.focus.value = self._focus(chosen - 1) if chosen else ""
             self.hint.value = (
                 f"<b>Step {chosen:,} of {self.slider.max:,}.</b> Slide left for the whole run."
@@ -109,6 +110,8 @@ class View:
                 pages.append(ipywidgets.HTML())
             pages[page].value = self._rows(page * PAGE, (page + 1) * PAGE)
         self.pages.children, self._settled = pages, last
+        if len(steps) > timeline.LONG:
+            self.overview.add_class("ak-long")
 
     def _focus(self, index: int) -> str:
         rows = self._rows(max(index - 2, 0), index + 3, chosen=index)
