@@ -1,17 +1,21 @@
-"""Live models: Claude, Gemini, Ollama and any other OpenAI-compatible server."""
+"""Live models: Claude, Gemini, Ollama and any other OpenAI-compatible server.
+
+`live.py` sends a request and retries it. `anthropic.py`, `gemini.py` and `openai.py` each
+translate for one SDK, which is imported at the first request.
+"""
 
 import os
-from importlib import import_module
 from typing import Any
 
-from ..models import Model
-from .settings import Settings
+from .live import LiveModel
+from .settings import Settings, split_name
 
 
-def connect(name: str | None = None, **settings: Any) -> Model:
-    """Return the model called "provider:id". With no name, read AGENTKIT_MODEL."""
-    provider, _, model = (name or os.environ["AGENTKIT_MODEL"]).partition(":")
-    adapter: Model = import_module(".openai", __name__).Adapter(
-        Settings(provider, model, **settings)
-    )
-    return adapter
+def connect(name: str | None = None, **settings: Any) -> LiveModel:
+    """Return the model called "provider:id", or a provider's default model. Nothing is sent yet.
+
+    With no name, it reads AGENTKIT_MODEL. `Settings` lists the settings.
+    """
+    if name is None:
+        name = os.environ.get("AGENTKIT_MODEL", "")
+    return LiveModel(Settings(*split_name(name), **settings))

@@ -1,16 +1,23 @@
 """Chat Completions, on the `openai` SDK: Ollama, llama.cpp, vLLM, OpenAI itself and others."""
 
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
+import httpx2
 import openai
 
-from ..messages import Reply, Stop, ToolCall, ToolResults, Usage
-from ..models import ModelError, Request
-from .settings import Settings
+from ..messages import Reply, Stop, Usage, UserMessage
+from ..models import Request
+from ..tools import Tool
+from .failures import EndedEarly, refuse_page
+from .history import History, Turn, parse_call
+from .live import Asking
+from .settings import Endpoint, Settings
 
+Json = dict[str, Any]
+
+THINKING = ("reasoning", "reasoning_content")  # servers differ in what they call it
 STOPS: dict[str, Stop] = {
     "stop": "complete",
     "tool_calls": "complete",
@@ -20,96 +27,124 @@ STOPS: dict[str, Stop] = {
 
 
 class Adapter:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, endpoint: Endpoint, http: httpx2.Client) -> None:
         self.settings = settings
-        host = os.environ.get("OLLAMA_HOST", "127.0.0.1:11434")
+        # OpenAI has renamed this field. Ollama, among others, knows only the old name.
+        self.limit_name = "max_completion_tokens" if endpoint.is_cloud else "max_tokens"
         self.client = openai.OpenAI(
-            base_url=settings.base_url or (host if "://" in host else f"http://{host}") + "/v1",
-            api_key=settings.api_key or "ollama",
-            timeout=settings.timeout,
+            api_key=endpoint.key,
+            base_url=endpoint.url,
+            timeout=httpx2.Timeout(endpoint.timeout, connect=10),
             max_retries=0,
-            http_client=settings.http_client,
+            http_client=http,
         )
 
-    def __call__(self, request: Request) -> Reply:
-        body: dict[str, Any] = {"model": self.settings.model, "messages": list(_messages(request))}
+    def ask(self, request: Request, history: History) -> Asking:
+        body: Json = {
+            "model": self.settings.model,
+            "messages": list(_messages(request.system, history)),
+            "extra_body": self.settings.extra,
+        }
         if request.tools:
-            body["tools"] = [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": tool.name,
-                        "description": tool.description,
-                        "parameters": tool.input_schema,
-                    },
-                }
-                for tool in request.tools
-            ]
+            body["tools"] = [_declaration(tool) for tool in request.tools]
         if self.settings.max_tokens:
-            body["max_tokens"] = self.settings.max_tokens
-        text, reason, usage = "", None, Usage()
-        calls: dict[int, list[str]] = {}
-        try:
-            with self.client.chat.completions.create(
-                **body, stream=True, stream_options={"include_usage": True}
-            ) as chunks:
-                for chunk in chunks:
-                    if chunk.usage:
-                        details = chunk.usage.prompt_tokens_details
-                        cached = (details and details.cached_tokens) or 0
-                        usage = Usage(
-                            chunk.usage.prompt_tokens, chunk.usage.completion_tokens, cached
-                        )
-                    for choice in chunk.choices:
-                        reason = choice.finish_reason or reason
-                        if choice.delta.content:
-                            text += choice.delta.content
-                            request.on_text(choice.delta.content)
-                        for piece in choice.delta.tool_calls or []:
-                            call = calls.setdefault(piece.index, ["", ""])
-                            call[0] += piece.function.name or ""
-                            call[1] += piece.function.arguments or ""
-        except openai.OpenAIError as error:
-            raise ModelError(str(error)) from None
-        if reason is None:
-            raise ModelError("The reply ended early.")
-        stop = STOPS.get(reason, "failed")
-        return Reply(
-            text,
-            [_call(name, arguments) for name, arguments in calls.values()],
-            stop,
-            "" if stop == "complete" else reason,
-            usage,
-            model=f"{self.settings.provider}:{self.settings.model}",
-        )
+            body[self.limit_name] = self.settings.max_tokens
+        completions = self.client.chat.completions
+        if not self.settings.stream:
+            raw = completions.with_raw_response.create(**body)
+            refuse_page(raw.http_response)
+            whole = raw.http_response.json()
+            choice = whole["choices"][0]
+            return _reply(choice["message"], choice.get("finish_reason"), whole.get("usage"))
+        body["stream_options"] = {"include_usage": True}
+        with completions.create(**body, stream=True) as chunks:
+            refuse_page(chunks.response)
+            return _reply(*(yield from _collect(chunks)))
 
 
-def _call(name: str, arguments: Any) -> ToolCall:
-    try:
-        return ToolCall(name, json.loads(arguments or "{}"))
-    except ValueError:
-        return ToolCall(name, arguments)
+def _collect(chunks: Any) -> Generator[str, None, tuple[Json, str | None, Json | None]]:
+    message: Json = {"tool_calls": []}
+    latest: dict[int | None, Json] = {}
+    reason = usage = None
+    for chunk in (chunk.to_dict(warnings=False) for chunk in chunks):
+        usage = chunk.get("usage") or usage
+        for choice in chunk.get("choices") or []:
+            reason = choice.get("finish_reason") or reason
+            delta = choice.get("delta") or {}
+            for name in ("content", "refusal", *THINKING):
+                message[name] = message.get(name, "") + (delta.get(name) or "")
+            for piece in delta.get("tool_calls") or []:
+                function = piece.get("function") or {}
+                call = latest.get(piece.get("index"))
+                if call is None or (function.get("name") and _is_another(piece, call)):
+                    call = latest[piece.get("index")] = piece | {"function": {"arguments": ""}}
+                    call["function"]["name"] = function.get("name")
+                    message["tool_calls"].append(call)
+                call["function"]["arguments"] += function.get("arguments") or ""
+            yield delta.get("content") or ""
+    return message, reason, usage
 
 
-def _messages(request: Request) -> Iterator[dict[str, Any]]:
-    if request.system:
-        yield {"role": "system", "content": request.system}
-    for message in request.messages:
-        if isinstance(message, ToolResults):
-            for result in message.results:
-                content = "Error: " * result.is_error + result.content
-                yield {"role": "tool", "tool_call_id": result.call.id, "content": content}
-        elif isinstance(message, Reply):
-            turn: dict[str, Any] = {"role": "assistant", "content": message.text}
-            if message.calls:
-                turn["tool_calls"] = [
-                    {
-                        "id": call.id,
-                        "type": "function",
-                        "function": {"name": call.name, "arguments": json.dumps(call.args)},
-                    }
-                    for call in message.calls
-                ]
-            yield turn
-        else:
-            yield {"role": "user", "content": message.text}
+def _is_another(piece: Json, call: Json) -> bool:
+    """Some servers give every call the index 0, and some repeat the name in every piece."""
+    if piece.get("id"):
+        return bool(piece["id"] != call.get("id"))
+    so_far = call["function"]["arguments"]
+    return bool(so_far) and parse_call("", so_far).malformed is None
+
+
+def _reply(message: Json, reason: str | None, counts: Json | None) -> tuple[Reply, Json]:
+    if not reason:
+        raise EndedEarly
+    made = message.get("tool_calls") or []
+    functions = [call["function"] for call in made]
+    calls = [parse_call(f.get("name") or "", f.get("arguments")) for f in functions]
+    stop = "malformed" if reason == "tool_calls" and not calls else STOPS.get(reason, "failed")
+    if message.get("refusal"):
+        stop, reason = "blocked", f"refusal: {message['refusal']}"
+    detail = "" if stop == "complete" else reason
+    reply = Reply(message.get("content") or "", calls, stop, detail, _usage(counts or {}))
+    native = {name: message[name] for name in THINKING if message.get(name)}
+    if made:  # Gemini, behind this API, puts its signature in "extra_content"
+        native["calls"] = [{n: c[n] for n in ("id", "extra_content") if c.get(n)} for c in made]
+    return reply, native
+
+
+def _usage(counts: Json) -> Usage:
+    prompt = counts.get("prompt_tokens_details") or {}
+    completion = counts.get("completion_tokens_details") or {}
+    return Usage(
+        input_tokens=counts.get("prompt_tokens") or 0,
+        output_tokens=counts.get("completion_tokens") or 0,
+        cache_read_tokens=prompt.get("cached_tokens") or 0,
+        cache_write_tokens=prompt.get("cache_write_tokens") or 0,
+        thinking_tokens=completion.get("reasoning_tokens") or 0,
+    )
+
+
+def _declaration(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+    return {"type": "function", "function": function}
+
+
+def _messages(system: str, history: History) -> Iterator[Json]:
+    if system:
+        yield {"role": "system", "content": system}
+    for item in history:
+        if isinstance(item, UserMessage):
+            yield {"role": "user", "content": item.text}
+            continue
+        message = {"role": "assistant", "content": item.reply.text}
+        message |= {name: item.native[name] for name in THINKING if name in item.native}
+        calls = list(_calls(item))
+        yield message | {"tool_calls": calls} if calls else message
+        for call, result in zip(calls, item.results, strict=True):
+            content = f"Error: {result.content}" if result.is_error else result.content  # no flag
+            yield {"role": "tool", "tool_call_id": call["id"], "content": content}
+
+
+def _calls(turn: Turn) -> Iterator[Json]:
+    natives = turn.native.get("calls") or [{} for _ in turn.calls]
+    for call, native in zip(turn.calls, natives, strict=True):
+        function = {"name": call.name, "arguments": json.dumps(call.args)}
+        yield {"id": call.id, "type": "function", "function": function} | native

@@ -1,0 +1,149 @@
+"""Claude's Messages API, on the `anthropic` SDK."""
+
+from collections.abc import Generator
+from typing import Any
+
+import anthropic
+import httpx2
+
+from ..messages import Reply, Stop, ToolResult, Usage, UserMessage
+from ..models import Request
+from .failures import EndedEarly, refuse_page
+from .history import History, Turn, parse_call, taking_turns
+from .live import Asking
+from .settings import Endpoint, Settings
+
+Json = dict[str, Any]
+
+MAX_TOKENS = 16_000  # this API needs a limit, and thinking counts towards it
+CACHE = {"type": "ephemeral"}
+STOPS: dict[str, Stop] = {
+    "end_turn": "complete",
+    "stop_sequence": "complete",
+    "tool_use": "complete",
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "pause_turn": "unfinished",
+    "schema_enforcement_failed": "malformed",
+    "refusal": "blocked",
+}
+
+
+class Adapter:
+    def __init__(self, settings: Settings, endpoint: Endpoint, http: httpx2.Client) -> None:
+        self.settings = settings
+        self.client = anthropic.Anthropic(
+            api_key=endpoint.key,
+            base_url=endpoint.url,
+            timeout=httpx2.Timeout(endpoint.timeout, connect=10),
+            max_retries=0,
+            http_client=http,
+        )
+
+    def ask(self, request: Request, history: History) -> Asking:
+        body: Json = {
+            "model": self.settings.model,
+            "max_tokens": self.settings.max_tokens or MAX_TOKENS,
+            "messages": _messages(history),
+            "cache_control": CACHE,  # the next step reads this whole request from the cache
+            "extra_body": self.settings.extra,
+        }
+        if request.system.strip():  # other conversations share this part, and the tools
+            body["system"] = [{"type": "text", "text": request.system, "cache_control": CACHE}]
+        if request.tools:
+            body["tools"] = [tool.declaration for tool in request.tools]
+        if not self.settings.stream:
+            raw = self.client.messages.with_raw_response.create(**body)
+            refuse_page(raw.http_response)
+            return _reply(raw.http_response.json())
+        with self.client.messages.create(**body, stream=True) as events:
+            refuse_page(events.response)
+            return _reply((yield from _collect(events)))
+
+
+def _collect(events: Any) -> Generator[str, None, Json]:
+    """The SDK's own collector would turn half a call's arguments into a valid-looking dict."""
+    message: Json = {}
+    blocks: dict[int, Json] = {}
+    for event in (event.to_dict(warnings=False) for event in events):
+        if event["type"] == "message_start":
+            message = event["message"]
+        elif event["type"] == "content_block_start":
+            blocks[event["index"]] = event["content_block"]
+        elif event["type"] == "content_block_delta":
+            block = blocks[event["index"]]
+            for name in ("text", "thinking", "signature", "partial_json"):
+                if piece := event["delta"].get(name):
+                    block[name] = (block.get(name) or "") + piece
+            yield event["delta"].get("text", "")
+        elif event["type"] == "message_delta":
+            totals = {name: count for name, count in event.get("usage", {}).items() if count}
+            message |= event["delta"] | {"usage": message.get("usage", {}) | totals}
+    return message | {"content": list(blocks.values())}
+
+
+def _reply(message: Json) -> tuple[Reply, Json]:
+    blocks, reason = message["content"], message.get("stop_reason")
+    if not reason:
+        raise EndedEarly
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    calls = []
+    for block in blocks:
+        if block["type"] == "tool_use":
+            calls.append(parse_call(block["name"], block.pop("partial_json", block["input"])))
+            block["input"] = calls[-1].args
+    stop = "malformed" if reason == "tool_use" and not calls else STOPS.get(reason, "failed")
+    if explanation := (message.get("stop_details") or {}).get("explanation"):
+        reason += f": {explanation}"
+    reply = Reply(text, calls, stop, "" if stop == "complete" else reason, _usage(message))
+    kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    return reply, {"content": kept} if kept else {}
+
+
+def _usage(message: Json) -> Usage:
+    counts = {name: count for name, count in (message.get("usage") or {}).items() if count}
+    read = counts.get("cache_read_input_tokens", 0)
+    written = counts.get("cache_creation_input_tokens", 0)
+    return Usage(
+        input_tokens=counts.get("input_tokens", 0) + read + written,
+        output_tokens=counts.get("output_tokens", 0),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        thinking_tokens=counts.get("output_tokens_details", {}).get("thinking_tokens") or 0,
+    )
+
+
+def _messages(history: History) -> list[Json]:
+    messages: list[Json] = []
+
+    def add(role: str, blocks: list[Json]) -> None:
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        elif blocks:
+            messages.append({"role": role, "content": list(blocks)})
+
+    for item in taking_turns(history):
+        if isinstance(item, UserMessage):
+            add("user", [{"type": "text", "text": item.text}])
+            continue
+        # Thinking is signed together with all before it. After an edit there, it is refused.
+        blocks = item.native["content"] if item.same_prefix else _without_thinking(item)
+        add("assistant", blocks)
+        ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        add("user", [_result(*pair) for pair in zip(ids, item.results, strict=True)])
+    return messages
+
+
+def _without_thinking(turn: Turn) -> list[Json]:
+    text = [{"type": "text", "text": turn.reply.text}] if turn.reply.text.strip() else []
+    calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.args} for c in turn.calls]
+    return [*text, *calls]
+
+
+def _result(call_id: str, result: ToolResult) -> Json:
+    return {
+        "type": "tool_result",
+        "tool_use_id": call_id,
+        "content": result.content if result.content.strip() else "(no output)",
+        "is_error": result.is_error,
+    }

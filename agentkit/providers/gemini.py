@@ -1,0 +1,155 @@
+"""Gemini's generateContent API, on the `google-genai` SDK."""
+
+from typing import Any
+
+import httpx2
+from google import genai
+
+from ..messages import Reply, Stop, ToolCall, ToolResult, Usage, UserMessage
+from ..models import Request
+from .failures import EndedEarly
+from .history import History, Turn, taking_turns
+from .live import Asking
+from .settings import Endpoint, Settings
+
+Json = dict[str, Any]
+
+# Google's stand-in for a call that this model did not write. It must stay a str: the SDK would
+# encode bytes once more.
+UNSIGNED = "skip_thought_signature_validator"
+STOPS: dict[str, Stop] = {
+    "STOP": "complete",
+    "MAX_TOKENS": "truncated",
+    "CONTINUATION": "unfinished",
+    "MALFORMED_FUNCTION_CALL": "malformed",
+    "MALFORMED_RESPONSE": "malformed",
+    "UNEXPECTED_TOOL_CALL": "malformed",
+    "SAFETY": "blocked",
+    "RECITATION": "blocked",
+    "LANGUAGE": "blocked",
+    "BLOCKLIST": "blocked",
+    "PROHIBITED_CONTENT": "blocked",
+    "SPII": "blocked",
+    "ESCALATION": "blocked",
+    "MODEL_ARMOR": "blocked",
+    "PUP_LIMITED_DISABLED": "blocked",
+}
+
+
+class Adapter:
+    def __init__(self, settings: Settings, endpoint: Endpoint, http: httpx2.Client) -> None:
+        self.settings = settings
+        options = genai.types.HttpOptions(
+            base_url=endpoint.url, timeout=max(1, round(endpoint.timeout * 1000)), httpx_client=http
+        )
+        self.client = genai.Client(vertexai=False, api_key=endpoint.key, http_options=options)
+
+    def ask(self, request: Request, history: History) -> Asking:
+        history, token = taking_turns(history), None
+        # A paused reply goes on when the request that began it is sent again, with a token.
+        while isinstance(last := history[-1], Turn) and last.is_paused:
+            token = token or last.native["continuation_token"]
+            history.pop()
+        config = self._config(request) | {"continuation_token": token}
+        body: Json = {
+            "model": self.settings.model,
+            "contents": _contents(history),
+            "config": config,
+        }
+        if self.settings.stream:
+            chunks = self.client.models.generate_content_stream(**body)
+        else:
+            chunks = iter([self.client.models.generate_content(**body)])
+
+        parts: list[Json] = []
+        latest: Json = {}
+        for chunk in chunks:
+            data = chunk.model_dump(mode="json", exclude_none=True)
+            candidate = (data.get("candidates") or [{}])[0]
+            latest |= data | candidate
+            parts += (new := candidate.get("content", {}).get("parts", []))
+            if self.settings.stream:
+                yield _text(new)
+        return _reply(parts, latest)
+
+    def _config(self, request: Request) -> Json:
+        declarations = [
+            {"name": t.name, "description": t.description, "parameters_json_schema": t.input_schema}
+            for t in request.tools
+        ]
+        return {
+            "system_instruction": request.system if request.system.strip() else None,
+            "tools": [{"function_declarations": declarations}] if declarations else None,
+            "max_output_tokens": self.settings.max_tokens,
+            **self.settings.extra,
+            # Left on, the SDK would run tools and make requests behind the loop's back.
+            "automatic_function_calling": {"disable": True},
+            "automatic_continuation": False,
+        }
+
+
+def _text(parts: list[Json]) -> str:
+    return "".join(part.get("text", "") for part in parts if not part.get("thought"))
+
+
+def _reply(parts: list[Json], latest: Json) -> tuple[Reply, Json]:
+    feedback = latest.get("prompt_feedback", {})
+    if reason := feedback.get("block_reason"):
+        stop: Stop = "blocked"
+    elif reason := latest.get("finish_reason"):
+        stop = STOPS.get(reason, "failed")
+    else:
+        raise EndedEarly
+    if explanation := feedback.get("block_reason_message") or latest.get("finish_message"):
+        reason += f": {explanation}"
+    counts = latest.get("usage_metadata", {})
+    thinking = counts.get("thoughts_token_count", 0)
+    usage = Usage(
+        counts.get("prompt_token_count", 0) + counts.get("tool_use_prompt_token_count", 0),
+        counts.get("candidates_token_count", 0) + thinking,
+        cache_read_tokens=counts.get("cached_content_token_count", 0),
+        thinking_tokens=thinking,
+    )
+    calls = [ToolCall(call.get("name", ""), call.get("args", {})) for call in _calls(parts)]
+    reply = Reply(_text(parts), calls, stop, "" if stop == "complete" else reason, usage)
+    # An empty text is refused, unless it is there to carry a signature.
+    kept = [
+        part for part in parts if any(value for name, value in part.items() if name != "thought")
+    ]
+    token = latest.get("continuation_token")
+    if stop == "unfinished" and not token:
+        return reply, {}
+    return reply, {"parts": kept, "continuation_token": token}
+
+
+def _calls(parts: list[Json]) -> list[Json]:
+    return [part["function_call"] for part in parts if "function_call" in part]
+
+
+def _contents(history: History) -> list[Json]:
+    contents: list[Json] = []
+    for item in history:
+        if isinstance(item, UserMessage):
+            contents.append({"role": "user", "parts": [{"text": item.text}]})
+            continue
+        parts = item.native["parts"] if item.native else _unsigned(item)
+        if contents[-1]["role"] == "model":  # the rest of a paused reply
+            contents[-1]["parts"] += parts
+        elif parts:
+            contents.append({"role": "model", "parts": list(parts)})
+        if item.results:
+            pairs = zip(_calls(parts), item.results, strict=True)
+            contents.append({"role": "user", "parts": [_result(*pair) for pair in pairs]})
+    return contents
+
+
+def _unsigned(turn: Turn) -> list[Json]:
+    calls: list[Json] = [{"function_call": {"name": c.name, "args": c.args}} for c in turn.calls]
+    if calls:
+        calls[0]["thought_signature"] = UNSIGNED
+    return [{"text": turn.reply.text}, *calls] if turn.reply.text.strip() else calls
+
+
+def _result(call: Json, result: ToolResult) -> Json:
+    response = {"error" if result.is_error else "output": result.content}
+    return {"function_response": {"id": call.get("id"), "name": call["name"], "response": response}}

@@ -1,0 +1,127 @@
+"""A history as the adapters need it: each reply beside its results and its provider's own data.
+
+A reply keeps that data (thinking, signatures, call ids) in `Reply.opaque[provider]`, as
+{"version", "reply", "prefix", "native"}. "reply" and "prefix" are fingerprints, of the reply and
+of all that came before it. They show whether anything was edited since.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any
+
+from ..messages import Reply, ToolCall, ToolResult, ToolResults, UserMessage
+from ..models import ModelError, Request
+from ..tools import NAME
+from .settings import Settings
+
+# Raise it when "native" changes its form, or a history is sent differently. Data of another
+# version is left out, which costs the model its earlier thinking and nothing else.
+VERSION = 1
+GO_ON = UserMessage("Continue.")
+
+
+@dataclass
+class Turn:
+    reply: Reply
+    calls: list[ToolCall]  # the reply's calls, with names and ids that every provider accepts
+    native: dict[str, Any]  # empty, unless this model wrote the reply just as it now stands
+    same_prefix: bool  # and all before it is as the model saw it
+    results: list[ToolResult] = field(default_factory=list)
+
+    @property
+    def is_paused(self) -> bool:
+        """The provider paused this reply, and can take it up again."""
+        return self.reply.stop == "unfinished" and self.same_prefix and not self.calls
+
+
+History = list[UserMessage | Turn]
+
+
+def read_history(request: Request, settings: Settings) -> tuple[History, str]:
+    """Return the request's history, and the fingerprint of the whole request."""
+    history: History = []
+    prefix = _fingerprint(request.system, [tool.declaration for tool in request.tools])
+    for number, message in enumerate(request.messages, 1):
+        if isinstance(message, UserMessage):
+            history.append(message)
+            prefix = _fingerprint(prefix, message.text)
+        elif isinstance(message, Reply):
+            turn = _turn(message, number, prefix, settings)
+            if turn.is_paused or not message.is_empty:
+                history.append(turn)
+            prefix = _fingerprint(prefix, _said(message), turn.native, turn.same_prefix)
+        elif isinstance(message, ToolResults) and history and isinstance(history[-1], Turn):
+            history[-1].results += message.results
+            prefix = _fingerprint(prefix, [(r.content, r.is_error) for r in message.results])
+        else:
+            raise ModelError(
+                f"Message {number} cannot be sent. A history holds UserMessage and Reply objects, "
+                "and ToolResults straight after a Reply that has calls."
+            )
+    if not history:
+        raise ModelError('The request has no messages. Start with [UserMessage("Hello")].')
+    for item in history:
+        if isinstance(item, Turn) and len(item.results) != len(item.calls):
+            raise ModelError(
+                f"A reply with {len(item.calls)} call(s) is followed by {len(item.results)} "
+                "result(s). Providers want one result for each call, straight after the reply."
+            )
+    return history, prefix
+
+
+def taking_turns(history: History) -> History:
+    """For an API that refuses blank text, and wants the user to speak first and after a reply."""
+    filled: History = []
+    awaits_user = True
+    for item in history:
+        if isinstance(item, Turn):
+            filled += [GO_ON, item] if awaits_user else [item]
+            awaits_user = not (item.results or item.is_paused)
+        elif item.text.strip():
+            filled.append(item)
+            awaits_user = False
+    return [*filled, GO_ON] if awaits_user else filled
+
+
+def keep_native(reply: Reply, native: dict[str, Any], prefix: str, settings: Settings) -> Reply:
+    """Store the provider's form of a reply, unless it would be refused when it is sent back."""
+    is_whole = reply.stop in ("complete", "unfinished")
+    is_valid = all(NAME.fullmatch(call.name) and call.malformed is None for call in reply.calls)
+    if not (native and is_whole and is_valid):
+        return reply
+    said = _fingerprint(settings.model, _said(reply))
+    kept = {"version": VERSION, "reply": said, "prefix": prefix, "native": native}
+    return replace(reply, opaque={settings.provider: kept})
+
+
+def parse_call(name: str, arguments: Any) -> ToolCall:
+    """The arguments are a dict, or JSON text. Anything else makes a malformed call."""
+    try:
+        return ToolCall(name, json.loads(arguments or "{}"))
+    except (ValueError, TypeError, RecursionError):
+        return ToolCall(name, arguments)
+
+
+def _turn(reply: Reply, number: int, prefix: str, settings: Settings) -> Turn:
+    kept = reply.opaque.get(settings.provider, {})
+    said = _fingerprint(settings.model, _said(reply))
+    native = kept["native"] if (kept.get("version"), kept.get("reply")) == (VERSION, said) else {}
+    calls = [
+        ToolCall(_accepted_name(call.name), call.args, f"call_{number}_{position}")
+        for position, call in enumerate(reply.calls)
+    ]
+    return Turn(reply, calls, native, bool(native) and kept["prefix"] == prefix)
+
+
+def _accepted_name(name: str) -> str:
+    return name if NAME.fullmatch(name) else "_" + re.sub(r"[^A-Za-z0-9_-]", "_", name)[:63]
+
+
+def _said(reply: Reply) -> object:
+    return reply.text, reply.stop, [(call.name, call.args) for call in reply.calls]
+
+
+def _fingerprint(*values: object) -> str:
+    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
