@@ -41,6 +41,9 @@ def main():
     command = [find_uv() or install_uv(), "run", "--project", str(HERE), *sys.argv[1:]]
     # A campus or company network often has its own certificate, which only the system knows.
     os.environ.setdefault("UV_SYSTEM_CERTS", "1")
+    # Python 3.11 on Windows reads an editable install's path in the legacy code page, and so
+    # loses a folder such as C:/Users/Zoë.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HERE), os.getenv("PYTHONPATH")]))
     if os.name != "nt":
         os.execv(command[0], command)
     # Windows cannot replace a process. The command gets Ctrl-C too, so we wait for it to finish.
