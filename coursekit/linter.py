@@ -73,4 +73,4 @@ def _purpose(definition: AgentDefinition) -> str:
 
 def _topics(definition: AgentDefinition) -> set[str]:
     words = re.findall(r"[a-z]{4,}", _purpose(definition).lower())
-    return {re.sub(r"(?<=[^su])s$", "", word) for word in words} - FILLER
+    return {re.sub(r"(?<=[^su])s$", "", re.sub("ies$", "y", word)) for word in words} - FILLER

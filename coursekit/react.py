@@ -22,7 +22,7 @@ Action Input: its arguments, as a JSON object
 Observation: the tool's result
 Final Answer: your answer to the customer"""
 
-ACTION = re.compile(r"^Action:[ \t]*(.*?)\s*^Action Input:\s*", re.M)
+ACTION = re.compile(r"^Action:(.*)\s*(Action Input:\s*)?", re.M)
 
 
 def describe_tools(tools: Sequence[Tool]) -> str:
@@ -40,10 +40,10 @@ def parse(text: str) -> tuple[str, list[ToolCall], str]:
     try:
         args, end = json.JSONDecoder().raw_decode(text, action.end())
     except ValueError:  # the loop will tell the model that its arguments were not JSON
-        args = text[action.end() :].partition("\n")[0]
+        args = text[action.end() :].partition("\n")[0] if action[2] else ""
         end = action.end() + len(args)
     # The tool has not run yet, so whatever follows the call is made up.
-    return text[:end], [ToolCall(action[1], args)], text[end:].strip()
+    return text[:end], [ToolCall(action[1].strip(), args)], text[end:].strip()
 
 
 def react(model: Model) -> Model:
