@@ -90,7 +90,7 @@ def _reply(message: Json) -> tuple[Reply, Json]:
     calls = []
     for block in blocks:
         if block["type"] == "tool_use":
-            calls.append(parse_call(block["name"], block.pop("partial_json", block["input"])))
+            calls.append(parse_call(block["name"], block.pop("partial_json", block.get("input"))))
             block["input"] = calls[-1].args
     stop = "malformed" if reason == "tool_use" and not calls else STOPS.get(reason, "failed")
     if explanation := (message.get("stop_details") or {}).get("explanation"):

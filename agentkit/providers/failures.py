@@ -51,14 +51,16 @@ RATE = Kind(
     (5, 10, 20, 40, 60, 60),  # most limits count by the minute, so these outlast one
 )
 NO_MODEL = Kind("{host} has no model {model}. It may be retired, or misspelt.", CHANGE_MODEL)
-NOT_PULLED = Kind("Ollama does not have {model}.", "Run `ollama pull {model}`. Or: " + CHANGE_MODEL)
+NOT_PULLED = Kind(
+    "Ollama does not have {model}.", "Run `ollama pull {model}`, or correct AGENTKIT_MODEL."
+)
 UNFIT = Kind("{model} cannot use tools, or is too large for that computer.", CHANGE_MODEL)
 TOO_LONG = Kind(
     "The conversation is too long for {model}.",
     "Start a new one, or send less of it: Agent(..., context=window(max_tokens=...)), with "
     "window from agentkit.context.",
 )
-REFUSED = Kind("{host} refused the request.", "Its own words say what to change.")
+REFUSED = Kind("{host} refused the request.", "The details say what it objects to.")
 BUSY = Kind("{host} is overloaded, or has a fault.", "Try again in a few minutes.", (2, 4, 8, 16))
 BROKEN = Kind("The reply from {host} broke off.", "Check the network, and try again.", (1, 2, 4))
 SILENT = Kind(
@@ -119,9 +121,7 @@ def classify(error: Exception, settings: Settings, endpoint: Endpoint) -> Kind:
         return OFFLINE
     if any(isinstance(cause, httpx2.RequestError | EndedEarly) for cause in causes):
         return BROKEN
-    # What a JSON parser choked on is in its `doc`.
-    unparsed = "".join(getattr(cause, "doc", "") for cause in causes)
-    is_page = isinstance(error, WebPage) or is_html(unparsed or words(error))
+    is_page = isinstance(error, WebPage) or is_html(words(error))
     if (is_page and status < 500) or 300 <= status < 400 or status in (407, 511):
         return PAGE
     for pattern, kind in BY_WORDS.items():
@@ -134,7 +134,7 @@ def classify(error: Exception, settings: Settings, endpoint: Endpoint) -> Kind:
         return BY_STATUS.get(status, REFUSED)
     if status >= 500 or body:  # an error in the middle of a stream comes with the status 200
         return BUSY
-    return BROKEN if unparsed.startswith("{") else NOT_API
+    return BROKEN if _unparsed(error).startswith("{") else NOT_API
 
 
 def fill(text: str, settings: Settings, endpoint: Endpoint) -> str:
@@ -151,6 +151,8 @@ def fill(text: str, settings: Settings, endpoint: Endpoint) -> str:
 
 def words(error: Exception) -> str:
     """The server's own explanation, or else the SDK's. It may hold the key."""
+    if is_html(_unparsed(error)):
+        return _unparsed(error)
     body = _body(error)
     for name in ("error", "message"):
         if isinstance(body, dict):
@@ -169,6 +171,11 @@ def stated_delay(error: Exception) -> float | None:
     with suppress(ValueError):
         return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
     return None
+
+
+def _unparsed(error: Exception) -> str:
+    """The text that a JSON parser choked on."""
+    return str(getattr(error.__cause__ or error, "doc", ""))
 
 
 def _status(error: Exception) -> int:

@@ -40,7 +40,10 @@ class Adapter:
     def __init__(self, settings: Settings, endpoint: Endpoint, http: httpx2.Client) -> None:
         self.settings = settings
         options = genai.types.HttpOptions(
-            base_url=endpoint.url, timeout=max(1, round(endpoint.timeout * 1000)), httpx_client=http
+            base_url=endpoint.url,
+            timeout=max(1, round(endpoint.timeout * 1000)),
+            httpx_client=http,
+            extra_body=settings.extra,
         )
         self.client = genai.Client(vertexai=False, api_key=endpoint.key, http_options=options)
 
@@ -81,7 +84,6 @@ class Adapter:
             "system_instruction": request.system if request.system.strip() else None,
             "tools": [{"function_declarations": declarations}] if declarations else None,
             "max_output_tokens": self.settings.max_tokens,
-            **self.settings.extra,
             # Left on, the SDK would run tools and make requests behind the loop's back.
             "automatic_function_calling": {"disable": True},
             "automatic_continuation": False,

@@ -46,18 +46,20 @@ class LiveModel:
 
     def __call__(self, request: Request) -> Reply:
         settings, endpoint = self.settings, find_endpoint(self.settings)
+        request = replace(request, system=_whole_characters(request.system))
         history, prefix = read_history(request, settings)
-        waits: list[float] = []
+        failed: list[failures.Kind] = []
+        waited = 0.0
         while isinstance(outcome := self._try_once(request, history, endpoint), Failure):
-            kind, tried = outcome.kind, len(waits)
-            wait = None
-            if tried < min(len(kind.waits), settings.retries):
-                wait = kind.waits[tried] if outcome.delay is None else outcome.delay
-            if wait is None or sum(waits) + wait > settings.max_wait:
-                raise ModelError(_explain(outcome, tried + 1, settings, endpoint))
+            failed.append(kind := outcome.kind)
+            waits_left = kind.waits[failed.count(kind) - 1 :]
+            wait = outcome.delay or (waits_left[0] if waits_left else 0)
+            is_over = len(failed) > settings.retries or waited + wait > settings.max_wait
+            if is_over or not waits_left:
+                raise ModelError(_explain(outcome, len(failed), settings, endpoint))
             request.on_wait(wait, failures.fill(kind.what, settings, endpoint))
             sleep(wait)
-            waits.append(wait)
+            waited += wait
 
         reply, native = outcome
         if _hide_in(native, endpoint.key) != native:
@@ -139,9 +141,13 @@ def _explain(failure: Failure, tries: int, settings: Settings, endpoint: Endpoin
     return _hide(text, endpoint.key)
 
 
+def _whole_characters(text: str) -> str:
+    """Replace half-characters (lone surrogates), which no provider, page or file accepts."""
+    return text.encode(errors="replace").decode()
+
+
 def _hide(text: str, key: str) -> str:
-    """Also replaces half-characters (lone surrogates), which no page or file accepts."""
-    text = text.encode(errors="replace").decode()
+    text = _whole_characters(text)
     return text.replace(key, HIDDEN) if len(key) >= SHORTEST_SECRET else text
 
 

@@ -38,12 +38,19 @@ class Adapter:
             max_retries=0,
             http_client=http,
         )
+        self.headers: Json = {}
+        if settings.provider == "ollama":
+            # The SDK makes headers of OPENAI_* variables. They are meant for another server.
+            names = {name.lower() for name in self.client.default_headers}
+            self.headers = dict.fromkeys(names - {"accept", "content-type"}, openai.omit)
+            self.headers["authorization"] = f"Bearer {endpoint.key}"
 
     def ask(self, request: Request, history: History) -> Asking:
         body: Json = {
             "model": self.settings.model,
             "messages": list(_messages(request.system, history)),
             "extra_body": self.settings.extra,
+            "extra_headers": self.headers,
         }
         if request.tools:
             body["tools"] = [_declaration(tool) for tool in request.tools]

@@ -124,7 +124,7 @@ def find_endpoint(settings: Settings) -> Endpoint:
     try:
         url = _ollama_url(url) if settings.provider == "ollama" else url.rstrip("/")
         parts = urlsplit(url)
-        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_address = re.fullmatch(r"https?://\S+", url) and parts.hostname and parts.port != 0
     except ValueError:
         is_address = False
     if not is_address:
