@@ -62,7 +62,7 @@ def save_model(name: str | None, address: str | None = None) -> None:
             variable = next(filter(os.getenv, provider.key_variables), None)
             otherwise = "keep the one that is set" if variable else "set none"
             if key := getpass(f"Paste your key and press Enter (only Enter to {otherwise}): "):
-                values[variable or provider.key_variables[0]] = key.strip()
+                values[variable or f"{provider_name.upper()}_API_KEY"] = key.strip()
     path.touch(mode=0o600)
     for variable, value in values.items():
         set_key(path, variable, value)

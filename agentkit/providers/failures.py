@@ -122,7 +122,11 @@ def classify(error: Exception, settings: Settings, endpoint: Endpoint) -> Kind:
     if any(isinstance(cause, httpx2.RequestError | EndedEarly) for cause in causes):
         return BROKEN
     is_page = isinstance(error, WebPage) or is_html(words(error))
-    if (is_page and status < 500) or 300 <= status < 400 or status in (407, 511):
+    if (
+        (is_page and status < 500 and status not in (413, 429))
+        or 300 <= status < 400
+        or status in (407, 511)
+    ):
         return PAGE
     for pattern, kind in BY_WORDS.items():
         if re.search(pattern, body):

@@ -176,6 +176,21 @@ def test_save_model_makes_a_private_file_and_refuses_a_wrong_name(copy):
     assert os.name == "nt" or (copy / ".env").stat().st_mode & 0o077 == 0
 
 
+def test_the_samples_in_the_docs_run(copy, monkeypatch, capsys):
+    page = (ROOT / "docs" / "models.md").read_text(encoding="utf-8")
+    *choices, own_code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.setattr(settings, "getpass", lambda prompt: KEY)
+    for sample, name in zip(choices, ["gemini", "openai:my-model"], strict=True):
+        exec(sample, {})
+        assert live_model_name() == name
+    with Claude() as server:
+        save_model("anthropic", server.url)
+        server.script(server.error(402, "No credit."), Say("Hello!"))
+        exec(own_code, {})
+    assert capsys.readouterr().out.endswith("Details: No credit.\nHello!\n")
+    assert f"ollama pull {settings.PROVIDERS['ollama'].default_model}`" in page
+
+
 def test_doctor_finds_a_working_installation(capsys):
     assert doctor.doctor(live=False) == 0
     output = capsys.readouterr().out

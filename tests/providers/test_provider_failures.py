@@ -129,8 +129,9 @@ def test_a_page_from_a_proxy_is_named(server, stream, status):
     assert len(server.requests) == 1
 
 
-def test_a_gateways_error_page_is_retried(server):
-    server.script(Raw(502, "<html><h1>Bad Gateway</h1></html>", "text/html"), Say("Hi."))
+@pytest.mark.parametrize("status", [429, 502])
+def test_a_gateways_error_page_is_retried(server, status):
+    server.script(Raw(status, "<html><h1>Try later</h1></html>", "text/html"), Say("Hi."))
     assert make_agent(server.connect()).run("Hi.").text == "Hi."
 
 
