@@ -36,7 +36,7 @@ def check(exercise_id: str, *answers: object) -> None:
             results.write(line + "\n")
     if outcome != "passed":
         raise CheckFailed(exercise, outcome, message)
-    notebook.show(f"Passed {exercise.id}: {exercise.title}", message, colour="#2e9e4f")
+    notebook.show(f"Passed {exercise.id}: {exercise.title}", message, notebook.GREEN)
 
 
 def hint(exercise_id: str) -> None:
@@ -46,7 +46,7 @@ def hint(exercise_id: str) -> None:
     lines = [f"{number}. {text}" for number, text in enumerate(hints[:shown], 1)]
     lines.append("Run this again for the next one." if shown < len(hints) else "There are no more.")
     title = f"Hint {shown} of {len(hints)} for {exercise_id}"
-    notebook.show(title, "\n".join(lines), colour="#3b82c4")
+    notebook.show(title, "\n".join(lines), notebook.BLUE)
 
 
 notebook.watch_for_unrun_answers()

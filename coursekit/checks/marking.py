@@ -20,6 +20,7 @@ MAX_FIELD = 900  # characters
 UNTOUCHED = "Write your answer in the cell above, run that cell, and then run this one again."
 ENDLESS = "Look for a loop that nothing ends, or for code that waits."
 UNUSABLE = "Compare your answer's parameters, and what it returns, with the exercise's text."
+FOLLOW = "Follow this input through that line by hand."
 USUAL_CAUSES = {
     NameError: "Check the spelling, and run the cells above: one of them may define that name.",
     KeyError: "That key is not in the dict. Does this input have it?",
@@ -60,8 +61,10 @@ def mark(exercise: Exercise, answers: Sequence[object]) -> tuple[Outcome, str]:
         outcome = "timed out"
         got = f"still running after {error}" + (_quote(*error.place) if error.place else "")
         mistake = Mistake("code that finishes", got, ENDLESS)
-    except (Exception, SystemExit) as error:
-        mistake = _explain(error)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # also sys.exit(), which is no reason to end the kernel
+        mistake = _explain(error, inspect.getfile(verify))
     fields = {
         "Input": context.get(current_input, ""),
         "Expected": mistake.expected,
@@ -71,16 +74,13 @@ def mark(exercise: Exercise, answers: Sequence[object]) -> tuple[Outcome, str]:
     return outcome, "\n".join(_field(label, text) for label, text in fields.items() if text)
 
 
-def _explain(error: BaseException) -> Mistake:
+def _explain(error: BaseException, check_file: str) -> Mistake:
     """Point at the student's own line, also when the library wrapped their error in its own."""
-    cause: BaseException | None = error
-    while cause is not None:
-        frames = [f for f in traceback.extract_tb(cause.__traceback__) if is_students(f.filename)]
-        if frames:
-            got = _summary(cause) + _quote(frames[-1].filename, frames[-1].lineno or 0)
-            advice = USUAL_CAUSES.get(type(cause), "Follow this input through that line by hand.")
-            return Mistake("no exception", got, advice)
-        cause = cause.__cause__
+    for candidate in filter(None, (error.__cause__, error)):
+        for frame in reversed(traceback.extract_tb(candidate.__traceback__)):
+            if is_students(frame.filename) and frame.filename != check_file:
+                got = _summary(candidate) + _quote(frame.filename, frame.lineno or 0)
+                return Mistake("no exception", got, USUAL_CAUSES.get(type(candidate), FOLLOW))
     return Mistake("no exception", _summary(error), UNUSABLE)
 
 

@@ -5,6 +5,8 @@ import html
 import sys
 from typing import Any
 
+GREEN, BLUE = "#2e9e4f", "#3b82c4"  # each shows on a light and on a dark theme
+
 
 def _shell() -> Any:
     ipython = sys.modules.get("IPython")  # importing it would slow down the command line

@@ -1,5 +1,6 @@
 """Histories, models and runs for checks. All replies here are scripted."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,13 +14,17 @@ from agentkit import (
     Run,
     Tool,
     ToolCall,
+    ToolError,
     ToolResult,
     ToolResults,
     UserMessage,
     scripted,
+    tool,
 )
+from agentkit.schemas import BadArguments
+from agentkit.tools import as_text
 
-from .verdicts import Mistake
+from .verdicts import Mistake, given
 
 
 def call(name: str, /, **args: Any) -> ToolCall:
@@ -36,16 +41,59 @@ def turn(*results: ToolResult) -> list[Message]:
 
 
 def stage(
-    allowed: AgentDefinition | Sequence[Tool],
-    question: str,
-    *replies: Reply | str,
-    tools: Sequence[Tool] = (),
-    history: Sequence[Message] = (),
+    definition: AgentDefinition, tools: Sequence[Tool], question: str, *replies: Reply | str
 ) -> Run:
-    """Run scripted replies through the real loop, given tools or a definition and its `tools`."""
-    if not isinstance(allowed, AgentDefinition):
-        tools, allowed = allowed, AgentDefinition("staged", "", "", [t.name for t in allowed])
-    return Agent(allowed, scripted(*replies), tools).run(question, history=history)
+    """Run scripted replies through the real loop."""
+    return Agent(definition, scripted(*replies), tools).run(question)
+
+
+def finished(*messages: Message) -> Run:
+    """A run that has this history, and has answered."""
+    return Run("staged", [*messages, Reply("Done.")], status="done", text="Done.")
+
+
+def named_tool(name: str, description: str = "", read_only: bool = False) -> Tool:
+    """A tool that is only there to be looked at."""
+
+    def nothing() -> None:
+        pass
+
+    return replace(tool(nothing), name=name, description=description, read_only=read_only)
+
+
+def use(tool: Tool, world: str = "", /, **args: Any) -> ToolResult:
+    """Validate and run one call, and show it as the input, after a line about its `world`.
+
+    Unlike the loop, this stays on the watched thread, and lets a crash through with its line.
+    """
+    wanted = call(tool.name, **args)
+    given(f"{world}\n{show_call(wanted)}".strip())
+    try:
+        _, keywords = tool.validate(wanted)
+    except BadArguments as error:
+        return ToolResult(wanted, str(error), is_error=True, ran=False)
+    try:
+        return ToolResult(wanted, as_text(tool.function(**keywords)))
+    except ToolError as error:
+        return ToolResult(wanted, str(error), is_error=True)
+
+
+def expect_value(result: ToolResult, expected: object, advice: str) -> None:
+    """Fail unless the call worked, and its content is this value as JSON."""
+    try:
+        is_right = not result.is_error and json.loads(result.content) == expected
+    except ValueError:
+        is_right = False
+    if not is_right:
+        raise Mistake(f"result: {json.dumps(expected)}", show_result(result), advice)
+
+
+def expect_error(result: ToolResult, advice: str, holding: Sequence[str] = ()) -> None:
+    """Fail unless the call's result is an error, whose message holds each of these words."""
+    message = result.content.strip()
+    if not result.is_error or not message or not all(word in message for word in holding):
+        wanted = f"that names {', '.join(holding)}" if holding else "with a message"
+        raise Mistake(f"an error {wanted}", show_result(result), advice)
 
 
 class Spy:

@@ -2,8 +2,8 @@
 
 Signals do not work on Windows, and a bare `except:` swallows any exception sent into a loop. So
 the code runs on a thread of its own, and a tracer puts that thread to sleep for good when it has
-had its share. The share is counted in lines, which gives the same verdict on any machine. The
-clock is only for code that waits.
+had its share. The share is counted in operations, so a busy machine gives the same verdict.
+The clock is only for code that waits.
 """
 
 import site
@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-MAX_LINES = 200_000
+MAX_OPERATIONS = 500_000  # of Python's bytecode; a line is a handful
 MAX_SECONDS = 5.0
 
 _ROOT = Path(__file__).parents[2]
@@ -51,21 +51,27 @@ def run_limited(function: Callable[[], T]) -> T:
     """Return or raise what the function does, or raise `TimedOut`."""
     future: Future[T] = Future()
     over = threading.Event()
-    lines, place = 0, None
+    operations = 0
+    latest: FrameType | None = None
 
-    def trace(frame: FrameType, event: str, _: object) -> Any:
-        nonlocal lines, place
+    def on_call(frame: FrameType, event: str, _: object) -> Any:
         if not is_students(frame.f_code.co_filename):
             return None
-        if event == "line":
-            lines, place = lines + 1, (frame.f_code.co_filename, frame.f_lineno)
-            if lines > MAX_LINES or over.is_set():
-                over.set()
-                threading.Event().wait()  # nobody sets this one
-        return trace
+        # Lines will not do: `while True: pass` never starts a new one.
+        frame.f_trace, frame.f_trace_lines, frame.f_trace_opcodes = on_operation, False, True
+        return on_operation
+
+    def on_operation(frame: FrameType, event: str, _: object) -> Any:
+        nonlocal operations, latest
+        operations, latest = operations + 1, frame
+        if operations > MAX_OPERATIONS or over.is_set():
+            over.set()
+            threading.Event().wait()  # nobody sets this one
+        return on_operation
 
     def work() -> None:
-        sys.settrace(trace)
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before settrace
+        sys.settrace(on_call)
         try:
             future.set_result(function())
         except BaseException as error:
@@ -81,5 +87,6 @@ def run_limited(function: Callable[[], T]) -> T:
         over.set()
     if future.done():
         return future.result()
-    limit = f"{MAX_LINES:,} lines" if lines > MAX_LINES else f"{MAX_SECONDS:g} seconds"
-    raise TimedOut(limit, place)
+    is_busy = operations > MAX_OPERATIONS
+    limit = f"{MAX_OPERATIONS:,} operations" if is_busy else f"{MAX_SECONDS:g} seconds"
+    raise TimedOut(limit, (latest.f_code.co_filename, latest.f_lineno or 0) if latest else None)

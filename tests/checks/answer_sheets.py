@@ -48,9 +48,10 @@ def answers(exercise_id, folder="solutions", change=None):
     setup, own, check_cell = section(exercise_id, folder)
     if change:
         # The cells' demonstrations are left out: a wrong answer could break them.
-        code = ast.parse("\n".join(own))
-        kept = [node for node in code.body if not _is_demonstration(node)]
-        own = ["\n".join(ast.get_source_segment("\n".join(own), node) for node in kept)]
+        lines = "\n".join(own).split("\n")
+        for node in filter(_is_demonstration, ast.parse("\n".join(lines)).body[::-1]):
+            del lines[node.lineno - 1 : node.end_lineno]
+        own = ["\n".join(lines)]
         if isinstance(change, str):
             own.append(textwrap.dedent(change))
         else:

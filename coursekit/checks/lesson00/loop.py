@@ -1,13 +1,12 @@
 """The check on a hand-written loop. It watches only the model, the tools and the return value."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from agentkit import Message, Reply, ToolError, ToolResult, ToolResults, Usage, UserMessage, tool
 
-from ..staging import Spy, asks, call, show_history, show_result
+from ..staging import Spy, asks, call, expect_error, expect_value, show_history
 from ..verdicts import Mistake, expect, given
 
 
@@ -160,15 +159,8 @@ def _check_result(result: ToolResult) -> None:
     item = result.call.args.get("item")
     if item not in (None, "ghost"):
         advice = "A call that worked is no error, and its content is json.dumps of the value."
-        try:
-            value = json.loads(result.content)
-        except ValueError:
-            value = None
-        if result.is_error or value != {item: len(item)}:
-            raise Mistake(f"result: {json.dumps({item: len(item)})}", show_result(result), advice)
-    elif not result.is_error or not result.content.strip():
-        advice = "Give a failed call is_error=True, and content that says what went wrong."
-        raise Mistake("an error with a message", show_result(result), advice)
-    elif item == "ghost" and "We do not sell that." not in result.content:
+        return expect_value(result, {item: len(item)}, advice)
+    expect_error(result, "Give a failed call is_error=True, and say what went wrong.")
+    if item == "ghost":
         advice = "The model can only recover if it reads the tool's message: use str(error)."
-        raise Mistake("error: We do not sell that.", show_result(result), advice)
+        expect_error(result, advice, holding=["We do not sell that."])
