@@ -58,7 +58,7 @@ class Panel:
         self._replies: list[Reply] = []
         self._cell: int | None = None
         self._turn = 0
-        self._clicked = -DOUBLE_CLICK_SECONDS
+        self._deaf_until = 0.0
         self._advance(lambda: begin(self.agent))
 
     @property
@@ -120,6 +120,7 @@ class Panel:
 
     def _reply_form(self) -> ipywidgets.Widget:
         answer = ipywidgets.Textarea(placeholder="What you say to the user", rows=2)
+        answer.observe(self._typed, "value")
 
         def send() -> None:
             if answer.value.strip():
@@ -144,6 +145,8 @@ class Panel:
                 ipywidgets.Text(description=name, placeholder=_placeholder(schema))
                 for name, schema in parameters().items()
             ]
+            for field in fields.children:
+                field.observe(self._typed, "value")
 
         def call() -> None:
             typed = zip(parameters().items(), (f.value for f in fields.children), strict=True)
@@ -160,20 +163,23 @@ class Panel:
         deny = self._button("Deny", lambda: self.decide(False), style="danger")
         return [ipywidgets.HTML(words), ipywidgets.HBox([approve, deny])]
 
+    def _typed(self, _: object) -> None:
+        self._deaf_until = 0.0  # a click that follows typing is not half of a double click
+
     def _button(
         self, label: str, action: Callable[[], None], style: str = "primary"
     ) -> ipywidgets.Widget:
         turn = self._turn
 
         def clicked(_: object) -> None:
-            if turn != self._turn or time.monotonic() - self._clicked < DOUBLE_CLICK_SECONDS:
+            if turn != self._turn or time.monotonic() < self._deaf_until:
                 return
             try:
                 action()
             except Exception as error:  # JupyterLab would hide it in its log
                 problem = tag("div", "note bad", escape(summarize(error), 1000))
                 self.form.children = [*self.form.children[:2], ipywidgets.HTML(problem)]
-            self._clicked = time.monotonic()
+            self._deaf_until = time.monotonic() + DOUBLE_CLICK_SECONDS
 
         button = ipywidgets.Button(description=label, button_style=style)
         button.on_click(clicked)

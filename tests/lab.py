@@ -2,11 +2,11 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,10 +26,9 @@ FLAGS = [
 ]
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    # Cells out of sight stay on the page, so that a test can find them.
-    "notebook-extension/tracker": {"windowingMode": "none"},
 }
-PATIENCE_SECONDS = 60
+HOME = ".jupyter"  # inside the served folder: settings, signatures and the server's log
+PATIENCE_SECONDS = 40
 
 
 def find_browser():
@@ -47,31 +46,31 @@ def write_notebook(path, *sources):
 @contextmanager
 def serve(folder):
     """Start JupyterLab on loopback, with none of the user's settings. Yield its address."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
-        home = Path(temporary)
-        for name, values in SETTINGS.items():
-            path = home / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
-            path.parent.mkdir(parents=True)
-            path.write_text(json.dumps(values), encoding="utf-8")
-        places = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-        token = secrets.token_hex()
-        environment = os.environ | dict.fromkeys(places, temporary) | {"JUPYTER_TOKEN": token}
-        command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
-        command += ["--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
-        command += ["--LabApp.extension_manager=readonly"]  # the default one asks PyPI
-        with (home / "log").open("wb") as log:
-            server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        try:
-            deadline = time.monotonic() + PATIENCE_SECONDS
-            while not list(home.glob("jpserver-*-open.html")):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError((home / "log").read_text(encoding="utf-8", errors="replace"))
-                time.sleep(0.1)
-            port = json.loads(next(home.glob("jpserver-*.json")).read_bytes())["port"]
-            yield f"http://127.0.0.1:{port}/lab?token={token}"
-        finally:
-            server.terminate()
-            server.wait()
+    home = Path(folder, HOME)
+    for name, values in SETTINGS.items():
+        path = home / f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(values), encoding="utf-8")
+    places = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    token = secrets.token_hex()
+    environment = os.environ | dict.fromkeys(places, str(home))
+    environment |= {"JUPYTER_TOKEN": token, "AGENTKIT_OFFLINE": "1"}
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
+    command += ["--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
+    command += ["--LabApp.extension_manager=readonly"]  # the default one asks PyPI
+    with (home / "log").open("wb") as log:
+        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not list(home.glob("jpserver-*-open.html")):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError((home / "log").read_text(encoding="utf-8", errors="replace"))
+            time.sleep(0.1)
+        port = json.loads(next(home.glob("jpserver-*.json")).read_bytes())["port"]
+        yield f"http://127.0.0.1:{port}/lab?token={token}"
+    finally:
+        server.terminate()
+        server.wait()
 
 
 @contextmanager
@@ -81,6 +80,7 @@ def open_lab(folder, width=1280, height=1000, scale=1):
         browser = playwright.chromium.launch(executable_path=find_browser(), args=FLAGS)
         size = {"width": width, "height": height}
         page = browser.new_context(viewport=size, device_scale_factor=scale).new_page()
+        page.context.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(address)
         page.wait_for_function("window.jupyterapp")
@@ -103,6 +103,8 @@ class Lab:
         return self.page.evaluate(f"async value => {{ {start} {script} }}", value)
 
     def open(self, path, kernel=True):
+        """Open a notebook in place of whatever is open."""
+        self.notebook("[...jupyterapp.shell.widgets('main')].forEach(each => each.dispose());")
         preference = {} if kernel else {"shouldStart": False, "canStart": False}
         self.command("docmanager:open", path=path, kernelPreference=preference)
         self.page.wait_for_function(
@@ -128,11 +130,10 @@ class Lab:
         """The index of the first code cell that holds this text."""
         return next(index for index, source in enumerate(self.sources()) if text in source)
 
-    def cell(self, index):
-        return self.page.locator(".jp-NotebookPanel:visible .jp-Cell").nth(index)
-
     def output(self, index):
-        return self.cell(index).locator(".jp-Cell-outputArea")
+        """Scroll to a cell, since JupyterLab draws only what is in sight, and give its output."""
+        self.notebook("await panel.content.scrollToItem(value, 'start');", index)
+        return self.page.locator(".jp-Cell").nth(index).locator(".jp-Cell-outputArea")
 
     def edit(self, index, source):
         script = "panel.content.widgets[value[0]].model.sharedModel.setSource(value[1]);"

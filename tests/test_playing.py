@@ -99,6 +99,14 @@ def test_a_double_click_does_not_approve_what_its_first_half_asked_for(agent, sh
     assert panel.run.status == "paused" and not shop.refunds
 
 
+def test_a_click_after_typing_counts_however_soon_it_comes(agent, monkeypatch):
+    monkeypatch.setattr(playing, "DOUBLE_CLICK_SECONDS", 600)
+    panel = play(agent, "Compare two orders.")
+    fill(panel, "lookup_order", order_id="ORD-456").click()
+    fill(panel, "lookup_order", order_id="ORD-123").click()
+    assert panel.run.steps == 2
+
+
 def test_the_limits_of_the_loop_hold(agent):
     panel = play(replace(agent, max_steps=1), "Hi")
     fill(panel, "lookup_order", order_id="ORD-456").click()

@@ -1,5 +1,7 @@
+import re
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given, settings
@@ -234,6 +236,14 @@ def test_huge_text_is_cut_and_says_so():
     assert "more characters" in trace and "more characters" in request
 
 
+def test_a_long_run_of_long_results_stays_light():
+    calls = (say(f"{n} " + "x" * 5000) for n in range(150))
+    agent = make_agent(*calls, "Bye.", max_steps=200, after_tool=[lambda result, run: "y" * 5000])
+    early, late = trace_html(agent.run("Hi")).split("</span>101</b>")
+    assert early.count("y" * 4000) == 100
+    assert "y" * 321 not in late and late.count("4,680 more characters") == 50
+
+
 def test_the_slider_shows_a_long_result_whole():
     run = make_agent(say("x" * 19_000 + " end"), "Bye.").run("Hi")
     assert text_of(request_at(Story(run.events), 1)).endswith(" " + "x" * 19_000 + " end")
@@ -283,3 +293,10 @@ def test_a_wrong_argument_gets_advice():
         Trace(run.messages)
     with pytest.raises(ValueError, match="one label for each run"):
         compare(run, run, labels="ab")
+
+
+def test_the_samples_in_the_manual_run():
+    manual = (Path(__file__).parents[1] / "docs" / "traces.md").read_text(encoding="utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+    assert "It shipped." in text_of(names["html"])

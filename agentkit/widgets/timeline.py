@@ -33,6 +33,7 @@ STATUSES = {"done": ("good", "✓"), "paused": ("warn", "?")}
 SEPARATOR = "<i>·</i>"  # shown only where there is no style to keep things apart
 LONG = 12  # with more steps than this, the rows scroll
 PREVIEW = 320  # characters of a result, before the rest is folded away
+FOLDS = 100  # later steps keep only the preview, so that a long run's page stays light
 
 
 def heading(story: Story) -> str:
@@ -48,7 +49,7 @@ def opening(story: Story) -> str:
     earlier = len(story.steps[0].added) - 1 if story.steps and story.steps[0].number == 1 else 0
     note = tag("small", "facts", f"after {count(earlier, 'earlier message')}") if earlier else ""
     row = tag("div", "row user", tag("b", "dot", "User"), note, prose(story.question))
-    if calls := [_call(action, False) for action in story.carried.values()]:
+    if calls := [_call(action) for action in story.carried.values()]:
         row += tag("div", "row", tag("b", "dot", "…"), tag("small", "", "Resumed"), *calls)
     return row
 
@@ -57,13 +58,15 @@ def step_row(step: Step, is_running: bool = False, kinds: str = "row") -> str:
     waits = [_note(f"Waiting {w.seconds:.0f} s to try again", w.reason) for w in step.waits]
     dot = tag("b", "dot", f"<span>Step </span>{step.number}")
     if step.reply is None:
-        state = tag("small", "busy", "The model is writing") if is_running else _note("No reply")
+        doing = "The model is writing" if step.streamed else "Waiting for the model"
+        state = tag("small", "busy", doing) if is_running else _note("No reply")
         return tag("div", kinds, dot, *waits, prose("".join(step.streamed)), state)
     reply = step.reply
     facts = _facts("", reply.usage, reply.seconds if reply.origin in ("live", "recorded") else 0)
     if reply.origin == "person":
         facts = tag("small", "facts", SEPARATOR, ORIGINS["person"])
-    calls = [_call(step.actions.get(call.id, Action(call)), is_running) for call in reply.calls]
+    actions = (step.actions.get(call.id, Action(call)) for call in reply.calls)
+    calls = [_call(action, is_running, step.number <= FOLDS) for action in actions]
     is_whole = reply.stop == "complete" and not reply.is_empty
     problem = "" if is_whole else _note(STOPS[reply.stop], reply.detail)
     text = tag("div", "answer" if is_whole and not calls else "said", prose(reply.text.strip()))
@@ -94,7 +97,7 @@ def _caption(reply: Reply) -> str:
     return "The model answers"
 
 
-def _call(action: Action, is_running: bool) -> str:
+def _call(action: Action, is_running: bool = False, can_fold: bool = True) -> str:
     tone, badge = VERDICTS[action.verdicts[-1].verdict] if action.verdicts else ("", "")
     reasons = [_reason(verdict) for verdict in action.verdicts if verdict.hook]
     result, seconds = action.answer.result if action.answer else None, ""
@@ -104,7 +107,7 @@ def _call(action: Action, is_running: bool) -> str:
         badge = badge or ("" if is_running else "not run")
     else:
         label = "↳" if not result.is_error else "✕ error" if result.ran else "✕ not run"
-        outcome = tag("b", "label", label) + " " + _result(result.content)
+        outcome = tag("b", "label", label) + " " + _result(result.content, can_fold)
         kinds = "call bad" if result.is_error else "call"
         seconds = _duration(action.answer.seconds) if action.answer and result.ran else ""
     badge = tag("b", f"badge {tone}".strip(), badge)
@@ -119,10 +122,10 @@ def _reason(verdict: Judged) -> str:
     return tag("div", "why", hook, "asked:", escape(verdict.reason, 1000))
 
 
-def _result(content: str) -> str:
+def _result(content: str, can_fold: bool) -> str:
     preview = "\n".join(content[:PREVIEW].split("\n")[:5])
-    if preview == content:
-        return code(content)
+    if preview == content or not can_fold:
+        return code(content, len(preview))
     summary = code(preview) + tag("small", "", f"… {count(len(content), 'character')}")
     return fold(summary, code(content))
 

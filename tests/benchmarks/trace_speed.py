@@ -19,7 +19,7 @@ from agentkit.widgets import Trace
 @tool
 def lookup_order(order_id: str) -> dict:
     "Get one order."
-    return {"order_id": order_id, "item": "headphones", "total": 89.0, "status": "shipped"}
+    return {"order_id": order_id, "item": "headphones", "total": 89.0, "note": note}
 
 def make_agent(steps):
     calls = [ToolCall("lookup_order", {"order_id": f"ORD-{n}"}) for n in range(steps - 1)]
@@ -29,10 +29,14 @@ def make_agent(steps):
     return Agent(definition, model, [lookup_order], max_steps=steps, max_tokens=10**9)
 
 agent = make_agent(1000)
+note = "A long note.\\n" * 400
+heavy = agent.run("Find them all.")
+note = "shipped"
 run = agent.run("Find them all.")
 """
 CASES = {
     "Trace(run)": "Trace(run)",
+    "Trace(run), each result over 5,000 characters": "Trace(heavy)",
     "the run itself, with on_event=Trace()": 'agent.run("Find them all.", on_event=Trace());',
 }
 KERNEL = """
@@ -70,4 +74,6 @@ if __name__ == "__main__":
                 each = ", ".join(f"{seconds:.2f}" for seconds in times)
                 print(f"{name}: median {statistics.median(times):.2f} s ({each})")
                 lab.notebook("panel.content.widgets[value].model.outputs.clear();", index)
-            print(*lab.run(3).locator(".jp-RenderedText pre").all_inner_texts(), sep="")
+            print(
+                *lab.run(len(CASES) + 1).locator(".jp-RenderedText pre").all_inner_texts(), sep=""
+            )

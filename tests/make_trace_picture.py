@@ -1,0 +1,26 @@
+"""Remake docs/trace.png from the first lesson: `uv run python tests/make_trace_picture.py`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from lab import open_lab
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).resolve().parents[1]
+FONT = ":root { --jp-content-font-family: Inter, system-ui, sans-serif !important }"
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(ROOT / "notebooks" / "00_loop.ipynb", folder)
+        with open_lab(folder, width=1220, scale=2) as lab:
+            lab.open("00_loop.ipynb")
+            lab.page.add_style_tag(content=FONT)
+            lab.command("notebook:run-all-cells")
+            trace = lab.output(lab.find("agent.run(QUESTION, on_event")).locator(".ak-widget")
+            for step in (1, 2):
+                trace.get_by_role("slider").press("ArrowRight")
+                expect(trace).to_contain_text(f"Sent to the model at step {step}")
+            trace.get_by_role("slider").blur()
+            trace.evaluate("node => node.scrollIntoView({block: 'center'})")
+            trace.screenshot(path=ROOT / "docs" / "trace.png")

@@ -1,0 +1,176 @@
+"""A student's first minutes, with real clicks in real JupyterLab."""
+
+import os
+import re
+
+import pytest
+from lab import HOME, find_browser, open_lab, write_notebook
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+from coursekit import quizzes
+from coursekit.start import copy_course
+
+pytestmark = pytest.mark.browser
+
+ERROR = "[data-mime-type$=error], [data-mime-type$=stderr]"
+FIRST_TRACE = "agent.run(QUESTION, on_event=Trace())"
+ANSWER = """
+def failed_calls(messages):
+    results = [r for m in messages if isinstance(m, ToolResults) for r in m.results]
+    return [result.call.name for result in results if result.is_error]
+"""
+HOSTILE = '<img src=x onerror="window.hacked=1"> costs $40, not $500, **or** \\(x\\)'
+STAGED = f"""
+import pathlib, time
+from agentkit import Agent, AgentDefinition, Reply
+from agentkit.widgets import Trace
+
+def model(request):
+    request.on_text("So far so")
+    while not pathlib.Path("go-on").exists():
+        time.sleep(0.05)
+    return Reply({HOSTILE!r}, origin="scripted")
+
+run = Agent(AgentDefinition("staged", "Streams.", "Be brief."), model).run("Hi", on_event=Trace())
+"""
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    if find_browser() is None:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("neither Chromium nor Chrome is installed")
+    folder = tmp_path_factory.mktemp("browser") / "my cöurse"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_DATA_DIR", str(folder / HOME))  # where the lessons are signed
+        copy_course(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def lab(course):
+    with open_lab(course) as lab:
+        yield lab
+
+
+def shows(output, text):
+    """Wait until a person can see this text. Text in a hidden element does not count."""
+    expect(output).to_contain_text(text, use_inner_text=True)
+
+
+def shows_only_the_copy(output, text):
+    expect(output.locator(".ak-copy")).to_be_visible()
+    shows(output, text)
+    assert output.inner_text().count(text) == 1
+    assert "widget" not in output.inner_text()  # "Loading widget...", "Error displaying widget"
+
+
+def type_and_click(output, field, text, button):
+    field.fill(text)
+    output.get_by_role("button", name=button).dblclick()
+
+
+def test_the_first_lesson(lab):
+    lab.open("notebooks/00_loop.ipynb")
+    first = lab.find(FIRST_TRACE)
+    shows_only_the_copy(lab.output(first), "Where is my order ORD-123?")  # as it was shipped
+
+    lab.command("notebook:run-all-cells")
+    expect(lab.page.locator(ERROR)).to_have_count(0)
+    trace = lab.output(first)
+    expect(trace.locator(".ak-widget")).to_be_visible()
+    expect(trace.locator(".ak-copy")).to_be_hidden()
+    for text in ("recorded", 'lookup_order(order_id="ORD-123")', "headphones", "done"):
+        shows(trace, text)
+
+    request = trace.locator(".ak-widget .ak-request")
+    trace.get_by_role("slider").press("ArrowRight")
+    shows(request, "Sent to the model at step 1")
+    assert "headphones" not in request.inner_text()
+    trace.get_by_role("slider").drag_to(trace.get_by_text("Slide left"))
+    shows(request, "Sent to the model at step 2")
+    shows(request.locator(".ak-new").last, "headphones")
+
+    panel = lab.output(lab.find("play(agent"))
+    type_and_click(panel, panel.get_by_label("order_id"), "ORD-456", "Call tool")
+    shows(panel, "coffee grinder")
+    type_and_click(panel, panel.locator("textarea"), "It was delivered.", "Send answer")
+    shows(panel, "played by a person")
+    shows(panel, "2 steps")
+
+    lab.close()
+    lab.open("notebooks/00_loop.ipynb", kernel=False)
+    shows_only_the_copy(lab.output(first), "Where is my order ORD-123?")
+    shows_only_the_copy(lab.output(lab.find("play(agent")), "It was delivered.")
+    question = lab.output(lab.find('quiz("00_loop/1")'))
+    assert "Right." not in question.inner_text()
+    options = quizzes.load_all()["00_loop/1"].options
+    question.locator("summary").nth([option.right for option in options].index(True)).click()
+    shows(question, "✓ Right.")
+    lab.close()
+
+
+def test_an_edited_prompt_is_no_dead_end(lab, course):
+    write_notebook(
+        course / "edited.ipynb",
+        "from agentkit import Agent, AgentDefinition\n"
+        "from coursekit import Shop, course_model\n"
+        'pirate = AgentDefinition("pirate", "Arr.", "Talk like a pirate.", ["lookup_order"])\n'
+        'Agent(pirate, course_model("00_loop"), Shop().tools).run("Where is my order ORD-123?")',
+    )
+    lab.open("edited.ipynb")
+    miss = lab.run(0)
+    shows(miss, re.compile(r"now: +Talk like a pirate"))
+    shows(miss, "AGENTKIT_MODEL")
+    assert "Traceback" not in miss.inner_text()
+    type_and_click(miss, miss.get_by_label("order_id"), "ORD-123", "Call tool")
+    shows(miss, "headphones")
+    lab.close()
+
+
+def test_a_check_fails_and_then_passes(lab):
+    lab.open("exercises/00_loop.ipynb")
+    answer, check = lab.find("def failed_calls"), lab.find('check("00.1"')
+    lab.edit(answer, "def failed_calls(messages):\n    return []")
+    lab.run(lab.find("from coursekit import"))
+    lab.run(answer)
+    output = lab.run(check)
+    shows(output, re.compile("expected", re.IGNORECASE))
+    assert "Traceback" not in output.inner_text()
+    expect(output.locator(ERROR)).to_have_count(1)
+    lab.edit(answer, ANSWER)
+    lab.run(answer)
+    shows(lab.run(check), re.compile("passed", re.IGNORECASE))
+    expect(output.locator(ERROR)).to_have_count(0)
+    lab.close()
+
+
+def test_a_trace_grows_and_then_outlives_its_kernel(lab, course):
+    write_notebook(course / "staged.ipynb", STAGED)
+    lab.open("staged.ipynb")
+    trace = lab.run(0, wait=False)
+    shows(trace, "So far so")
+    (course / "go-on").touch()
+    shows(trace, HOSTILE)
+
+    lab.notebook("await panel.sessionContext.restartKernel();")
+    shows_only_the_copy(trace, HOSTILE)
+    lab.close()
+    lab.open("staged.ipynb")  # with a new kernel, which knows nothing of the widget
+    expect(trace).to_contain_text("model not found")  # it is there, and has to be out of sight
+    shows_only_the_copy(trace, HOSTILE)
+    lab.close()
+
+    saved = (course / "staged.ipynb").read_text(encoding="utf-8")
+    (course / "untrusted.ipynb").write_text(saved.replace("Streams.", "Edited."), encoding="utf-8")
+    lab.open("untrusted.ipynb", kernel=False)
+    shows_only_the_copy(trace, HOSTILE)
+    expect(trace.locator("style")).to_have_count(0)
+    assert lab.page.evaluate("window.hacked") is None
+    lab.close()
+
+    export = lab.page.context.new_page()
+    export.set_content(HTMLExporter().from_filename(course / "staged.ipynb")[0])
+    shows_only_the_copy(export.locator(".jp-Cell-outputArea"), HOSTILE)
+    export.close()
