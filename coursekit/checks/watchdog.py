@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-MAX_OPERATIONS = 500_000  # of Python's bytecode; a line is a handful
+MAX_OPERATIONS = 500_000  # lines of the student's code, or bytecodes on Python 3.11
 MAX_SECONDS = 5.0
 
 _ROOT = Path(__file__).parents[2]
@@ -57,8 +57,10 @@ def run_limited(function: Callable[[], T]) -> T:
     def on_call(frame: FrameType, event: str, _: object) -> Any:
         if not is_students(frame.f_code.co_filename):
             return None
-        # Lines will not do: `while True: pass` never starts a new one.
-        frame.f_trace, frame.f_trace_lines, frame.f_trace_opcodes = on_operation, False, True
+        # Python 3.11 reports no line while `while True: pass` spins, so there we count bytecodes.
+        # Later versions do report it, and tracing their bytecodes can crash them (3.12.1 does).
+        if sys.version_info < (3, 12):
+            frame.f_trace_lines, frame.f_trace_opcodes = False, True
         return on_operation
 
     def on_operation(frame: FrameType, event: str, _: object) -> Any:
@@ -70,7 +72,6 @@ def run_limited(function: Callable[[], T]) -> T:
         return on_operation
 
     def work() -> None:
-        sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before settrace
         sys.settrace(on_call)
         try:
             future.set_result(function())

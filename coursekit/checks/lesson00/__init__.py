@@ -34,7 +34,7 @@ EXERCISES = [
         "Find the fault: the chat that repeats itself",
         f"{__name__}.history:verify_chat",
         hints=(
-            "In the trace, count how often the model was sent the first question.",
+            "Move the slider to step 1, and count how often the model was sent the first question.",
             "Print len(run.messages) after each turn. Does it hold one turn, or all so far?",
             "run.messages already starts with the history that you passed in.",
         ),

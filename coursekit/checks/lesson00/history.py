@@ -45,9 +45,9 @@ def verify_failed_calls(failed_calls: Callable[..., Any]) -> str:
 def verify_chat(chat: Callable[..., Any]) -> str:
     shop = Shop()
     definition = AgentDefinition("support", "", "Be brief.", ["lookup_order"])
-    lookup = asks(call("lookup_order", order_id="ORD-204"))
-    for questions in (["Is ORD-204 late?", "Sure?", "Sure?", "Thanks."], ["Hello.", "Bye."]):
-        given(f"questions = {questions}")
+    lookup = asks(call("lookup_order", order_id="ORD-9"))
+    for questions in (["Is ORD-9 late?", "Sure?", "Really?", "Thanks."], ["Hello.", "Bye."]):
+        given(f"questions = {questions}. We compare what the model is sent.")
         answers = [f"Answer {number}." for number, _ in enumerate(questions, 1)]
         model = Spy(lookup, *answers, too_many="Run the agent once for each question.")
         runs = chat(Agent(definition, model, shop.tools), list(questions))

@@ -33,7 +33,7 @@ EXERCISES = [
         "Find the fault: the tracker that paid out",
         f"{__name__}.teams:verify_make_team",
         hints=(
-            "In the trace, which tools was the tracker offered? Whose are they?",
+            "Move the slider to step 1. Which tools was the tracker offered? Whose are they?",
             "Print shared_tools before and after the loop.",
             "`a = b` gives one list two names, and `+=` changes it. `b + c` makes a new list.",
         ),

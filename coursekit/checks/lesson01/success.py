@@ -31,8 +31,9 @@ CASES: list[tuple[str, list[tuple[str, float]], Any, str, bool, str]] = [
 
 
 def verify(refund_succeeded: Callable[..., Any]) -> str:
+    shop = Shop()
     for order_id, refunds, status, text, expected, advice in CASES:
-        shop = Shop()
+        shop.query("DELETE FROM refunds")  # far quicker than a new shop for each case
         for refund in refunds:
             shop.process_refund(*refund)
         given(
