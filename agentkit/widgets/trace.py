@@ -134,8 +134,9 @@ def story_of(run: Run) -> Story:
     return Story(run.events)
 
 
-def static(story: Story) -> str:
-    sent = fold("System prompt and tools", tag("div", "request", setup(story.setup)))
+def static(story: Story, note: str = "Run this cell to get the slider.") -> str:
+    title = "System prompt and tools " + tag("small", "facts", note)
+    sent = fold(title, tag("div", "request", setup(story.setup)))
     return timeline.heading(story) + timeline.whole(story) + tag("div", "foot", sent)
 
 
@@ -145,4 +146,4 @@ def summary(story: Story) -> str:
 
 def trace_html(run: Run) -> str:
     """A run's trace as HTML that needs no kernel, script or other file."""
-    return card(static(story_of(run)))
+    return card(static(story_of(run), note=""))
