@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty
 from typing import Any
+from unittest.mock import patch
 
 import pytest
 from nbval.kernel import CURRENT_ENV_KERNEL_NAME, RunningKernel, start_new_kernel
@@ -144,12 +145,14 @@ def run_cells(notebook: Path, timeout: float) -> list[CellRun]:
     options = [f"--nbval-cell-timeout={timeout}", f"--config-file={settings}", "--noconftest"]
     options += ["--disable-plugin-autoload", "--assert=plain", "--capture=no", "--tb=no"]
     options += ["-pnbval.plugin", "-pno:cacheprovider", "-pno:faulthandler"]
-    with redirect_stdout(io.StringIO()):
+    # Someone's own options for pytest, such as -x, must not change a result.
+    no_options = patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS="")
+    with no_options, redirect_stdout(io.StringIO()) as report:
         status = pytest.main([*options, str(notebook)], plugins=[session])
     if session.fault:
         raise CommandError(session.fault)
     if status == pytest.ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
     if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
-        raise CommandError("pytest could not run. If PYTEST_ADDOPTS is set, unset it.")
+        raise CommandError(f"pytest failed. {report.getvalue().strip()[-200:]}")
     return session.cells

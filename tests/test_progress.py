@@ -108,7 +108,7 @@ def test_without_a_copy_check_says_how_to_get_one(tmp_path, monkeypatch, capsys)
 def test_plain_nbval_passes_solved_work_and_fails_untouched_work(copy):
     (copy / "solved.ipynb").write_text(json.dumps(solved_with_another_kernel()), encoding="utf-8")
     command = [sys.executable, "-m", "pytest", "--nbval-lax", "solved.ipynb", f"exercises/{NAME}"]
-    done = subprocess.run([*command, "-rfE", "--tb=no"], capture_output=True, text=True)
+    done = subprocess.run([*command, "-rfE", "--tb=no"], capture_output=True, errors="replace")
     failed = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")]
     assert failed == [f"exercises/{NAME}::Cell"] * len(IDS)
     assert "error" not in done.stdout.splitlines()[-1]

@@ -26,6 +26,7 @@ def notebook_of(*cells):
 def test_only_a_positive_result_counts(monkeypatch):
     monkeypatch.setenv("AGENTKIT_MODEL", "anthropic:any")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-key")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-k nothing")
     monkeypatch.delenv("AGENTKIT_OFFLINE")
     saved = {"execution_count": 1, "outputs": [{"output_type": "stream", "text": "passed"}]}
     notebook = notebook_of(
