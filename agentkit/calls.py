@@ -4,8 +4,8 @@ Whatever happens on the way, each call gets exactly one result, in call order.
 """
 
 import inspect
+import threading
 import time
-from concurrent.futures import Future
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .loop import Agent
 
 MAX_PARALLEL = 32
+NOT_STARTED = "Not run: the run was interrupted."
 
 # Acting calls that are on a worker thread right now, by id. A thread cannot be stopped, so one
 # can still be here after its run has given up on it.
@@ -65,8 +66,7 @@ def run_calls(agent: "Agent", run: Run, approved: ToolCall | None = None) -> Non
         for call in run.unanswered:
             if call.id not in jobs:
                 break  # the loop answers those that never started
-            content = "Interrupted: outcome unknown. The tool had started, and may have finished."
-            run.answer(ToolResult(jobs[call.id].call, content, is_error=True), quiet=True)
+            run.answer(jobs[call.id].abandon(), quiet=True)
         raise
 
 
@@ -104,7 +104,8 @@ class Job:
 
     def __init__(self, tool: Tool, call: ToolCall, keywords: dict[str, Any]) -> None:
         self.tool, self.call, self.keywords = tool, call, keywords
-        self.future: Future[tuple[ToolResult, float]] | None = None
+        self.outbox: workers.Outbox | None = None
+        self.ticket = threading.Lock()  # taken once: to start the tool, or to call it off
         self.started = time.monotonic()
 
     def start(self) -> None:
@@ -112,20 +113,32 @@ class Job:
         if self.tool.timeout is not None:
             if not self.tool.read_only:
                 _acting.add(self.call.id)
-            self.future = workers.start(self._run)
+            self.outbox = workers.start(self._run)
 
     def finish(self) -> tuple[ToolResult, float]:
         """Return the result, and the seconds that it took."""
-        if self.future is None or self.tool.timeout is None:
+        if self.outbox is None or self.tool.timeout is None:
             return self._run()
-        if workers.wait(self.future, self.started + self.tool.timeout):
-            return self.future.result()
+        deadline = self.started + self.tool.timeout
+        finished: tuple[ToolResult, float] | None = workers.wait(self.outbox, deadline)
+        if finished:
+            return finished
         content = f"Timed out after {self.tool.timeout:g} s"
         if not self.tool.read_only:
             content += ": outcome unknown. The action may still happen, so do not repeat it"
         return ToolResult(self.call, f"{content}.", is_error=True), self.tool.timeout
 
+    def abandon(self) -> ToolResult:
+        """The run stops without waiting. Say as much as is known."""
+        if self.ticket.acquire(blocking=False):
+            _acting.discard(self.call.id)
+            return refusal(self.call, NOT_STARTED)
+        content = "Interrupted: outcome unknown. The tool had started, and may have finished."
+        return ToolResult(self.call, content, is_error=True)
+
     def _run(self) -> tuple[ToolResult, float]:
+        if not self.ticket.acquire(blocking=False):
+            return refusal(self.call, NOT_STARTED), 0.0
         try:
             value = self.tool.function(**self.keywords)
             if inspect.isawaitable(value):

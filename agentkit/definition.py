@@ -1,6 +1,6 @@
 """Who an agent is: plain data, with no model and no conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -17,7 +17,8 @@ class AgentDefinition:
                 raise TypeError(f"{name} must be text (a str), not {type(value).__name__}.")
         if not self.name.strip():
             raise ValueError('Give the agent a name, such as name="refund_specialist".')
-        names = None if isinstance(self.allowed_tools, str) else list(self.allowed_tools)
+        given = self.allowed_tools
+        names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
         if names is None or not all(isinstance(name, str) for name in names):
             raise TypeError(
                 'allowed_tools is a list of names in quotes, such as ["lookup_order"]. '

@@ -1,7 +1,6 @@
 """What our file formats share: a name and a version, clear refusals, and safe writes."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic
+
+from .messages import new_id
 
 T = TypeVar("T")
 
@@ -31,6 +32,8 @@ class Format:
     def check(self, header: object) -> None:
         if not isinstance(header, dict) or header.get("format") != self.name:
             raise FormatError(f"is not a {self.noun}. Check the path.")
+        if type(header["version"]) is not int or header["version"] < 1:
+            raise ValueError(f"its version is {header['version']!r}, not a number from 1 up")
         if header["version"] > self.version:
             raise FormatError(
                 f"has format version {header['version']}, and this agentkit reads up to "
@@ -44,11 +47,11 @@ class Format:
             yield
         except FormatError as error:
             raise FormatError(f"{path} {error}") from None
-        except (ValueError, TypeError, LookupError, RecursionError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise FormatError(
-                f"{path} is a damaged {self.noun} ({cause}). Restore it from a copy, or make it "
-                "again. The file was not changed."
+                f"{path} is damaged, or is not a {self.noun} ({cause}). Check the path, restore "
+                "the file from a copy, or make it again. The file was not changed."
             ) from None
 
 
@@ -67,16 +70,17 @@ def _adapter(kind: type) -> "pydantic.TypeAdapter[Any]":
     return pydantic.TypeAdapter(kind)
 
 
-def write_whole(path: str | Path, text: str) -> None:
-    """Replace a file in one step. Only its owner can read the new one."""
+def write_whole(path: str | Path, text: str, private: bool = False) -> None:
+    """Replace a file in one step. With `private`, only its owner can read the new one."""
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(dir=target.parent, suffix=".tmp")
+    draft = target.with_name(f"{new_id('draft')}.tmp")
+    mode = 0o600 if private else 0o666
     try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(text.encode())
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text.encode(errors="replace"))
             file.flush()
-            os.fsync(handle)
-        Path(draft).replace(target)
+            os.fsync(file.fileno())
+        draft.replace(target)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)

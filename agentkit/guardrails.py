@@ -36,7 +36,10 @@ def judge(hooks: Sequence[BeforeHook], call: ToolCall, run: Run) -> tuple[Ask | 
     for hook in hooks:
         name = name_of(hook)
         try:
-            verdict = hook(call, run)
+            shown = replace(call)  # a copy
+            verdict = hook(shown, run)
+            if shown != call:  # its author believes that the tool will get the new arguments
+                raise TypeError("it changed call.args, and a hook can only allow, ask or deny")
             if not isinstance(verdict, Ask | Deny | None):
                 raise TypeError(f"it returned {verdict!r}, not Ask(...), Deny(...) or None")
         except (Exception, SystemExit) as error:
@@ -55,10 +58,12 @@ def review(hooks: Sequence[AfterHook], result: ToolResult, run: Run) -> ToolResu
     """Pass a result through each hook, which returns new text, a new result, or None to keep it."""
     for hook in hooks:
         try:
-            changed = hook(result, run)
+            # No hook can rewrite what happened, since limits are counted from it.
+            changed = hook(replace(result, call=replace(result.call)), run)
             if isinstance(changed, ToolResult):
-                # No hook can rewrite what happened: limits are counted from these two fields.
-                result = replace(changed, call=result.call, ran=result.ran)
+                result = replace(
+                    changed, call=result.call, ran=result.ran, subresults=result.subresults
+                )
             elif changed is not None:
                 result = replace(result, content=changed)
         except (Exception, SystemExit) as error:

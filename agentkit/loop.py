@@ -1,19 +1,18 @@
 """The agent loop: ask the model, run the calls that it makes, and ask again until it answers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from . import mistakes
 from .calls import refusal, run_calls
-from .context import Context, window
+from .context import Context, View, window
 from .definition import AgentDefinition
 from .events import Ended, Judged, Started
-from .guardrails import AfterHook, BeforeHook, summarize
+from .guardrails import AfterHook, BeforeHook
 from .messages import Message, ToolCall, UserMessage
-from .models import Model, ModelError
-from .run import Listener, Run, check_history
-from .steps import ask_model, handle_incomplete, is_stuck, whole_answer
+from .models import Model
+from .run import Listener, Pause, Run, check_history
+from .steps import ask_model, handle_incomplete, is_stuck, stop_early, whole_answer
 from .tools import Tool
 
 
@@ -34,14 +33,14 @@ class Agent:
     allowed: dict[str, Tool] = field(init=False, repr=False)
 
     def _loop(self, run: Run) -> None:
-        sent: list[Message] = []
+        view = View(self.context)
         while run.status == "running":
             if run.steps >= self.max_steps:
                 return run.end("max_steps", f"Stopped at the limit of {self.max_steps} steps.")
             if run.usage.input_tokens + run.usage.output_tokens >= self.max_tokens:
                 return run.end("budget", f"Stopped at the limit of {self.max_tokens:,} tokens.")
 
-            reply = ask_model(self, run, sent)  # observe and decide
+            reply = ask_model(self, run, view)  # observe and decide
             if reply.stop != "complete" or reply.is_empty:
                 handle_incomplete(run, reply)
                 continue
@@ -67,12 +66,10 @@ class Agent:
         if isinstance(history, Run):
             raise TypeError("Pass the run's messages: history=run.messages.")
         mistakes.check_listener(on_event)
-        messages = list(history)
+        messages = list(history or ())
         check_history(messages)
         run = Run(self.definition.name, [*messages, UserMessage(prompt)], start=len(messages))
-        with self._running(run, on_event):
-            self._loop(run)
-        return run
+        return self._carry_out(run, on_event)
 
     def resume(
         self,
@@ -87,41 +84,43 @@ class Agent:
         With `approve=False`, the model is told `message`. The given run is left as it was.
         """
         mistakes.check_listener(on_event)
-        mistakes.claim_resume(self, run, approve)
-        pending, run = run.pending, run.copy()
+        mistakes.check_resume(self, run, approve)
+        pause, run = run.pause, run.copy()
         run.status, run.reason, run.pause = "running", "", None
-        with self._running(run, on_event):
-            if pending:
-                run.emit(Judged(pending, "approved" if approve else "declined", message))
-                if not approve:
-                    run.answer(refusal(pending, f"Denied by a person. {message}".strip()))
-                self._act(run, pending if approve else None)
-            self._loop(run)
-        return run
+        return self._carry_out(run, on_event, pause, approve, message)
 
-    @contextmanager
-    def _running(self, run: Run, on_event: Listener | None) -> Iterator[None]:
-        """However the run ends, leave a history that can be continued, and hand it over."""
-        run.listener = on_event
+    def _carry_out(
+        self,
+        run: Run,
+        on_event: Listener | None,
+        pause: Pause | None = None,
+        approve: bool | None = None,
+        message: str = "",
+    ) -> Run:
+        """Run the loop. Whatever it raises carries the run, so that no work is lost."""
         try:
+            if pause:
+                mistakes.claim(pause)
+            run.listener = on_event
             declarations = [tool.declaration for tool in self.allowed.values()]
             run.emit(Started(run.agent, self.definition.system_prompt, declarations))
-            yield
+            if pause:
+                run.emit(Judged(pause.call, "approved" if approve else "declined", message))
+                if not approve:
+                    run.answer(refusal(pause.call, f"Denied by a person. {message}".strip()))
+                self._act(run, pause.call if approve else None)
+            self._loop(run)
             run.emit(Ended(run.status, run.reason))
+        except mistakes.AlreadyAnswered:
+            raise  # nothing happened, and this copy of the run must not go on
         except BaseException as error:
             if run.status == "running":
-                for call in run.unanswered:
-                    run.answer(refusal(call, "Not run: the run was interrupted."), quiet=True)
-                if isinstance(error, KeyboardInterrupt):
-                    run.end("interrupted", "The run was interrupted.")
-                else:
-                    is_ours = isinstance(error, ModelError)
-                    run.end("failed", str(error) if is_ours else summarize(error))
-                run.emit(Ended(run.status, run.reason), quiet=True)
+                stop_early(run, error)
             vars(error).update(run=run, agent=self)
             raise
         finally:
             run.listener = None
+        return run
 
     def __post_init__(self) -> None:
         """A programmer's mistake raises here, and not halfway through a conversation."""

@@ -3,11 +3,13 @@
 A history is a plain list of these. They are frozen, so runs can share them.
 """
 
-import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
+
+from pydantic_core import from_json, to_json
 
 Stop = Literal[
     "complete",  # the model finished its turn, with an answer or with calls
@@ -17,6 +19,7 @@ Stop = Literal[
     "blocked",  # refused, or stopped by a content filter
     "failed",  # any other reason, also one that we have never seen
 ]
+STOPS = get_args(Stop)
 
 
 def new_id(prefix: str) -> str:
@@ -49,9 +52,9 @@ class ToolCall:
     def __post_init__(self) -> None:
         _clean(self, "name")
         try:
-            # The round trip refuses NaN and infinity, and leaves us with our own copy.
-            args = json.loads(json.dumps(self.args, allow_nan=False, ensure_ascii=False).encode())
-        except (TypeError, ValueError, RecursionError):
+            # The round trip refuses NaN, infinity and endless nesting, and gives us our own copy.
+            args = from_json(to_json(self.args), allow_inf_nan=False)
+        except ValueError:
             args = None
         if not isinstance(args, dict):
             object.__setattr__(self, "malformed", ascii(self.args))
@@ -123,9 +126,12 @@ class Reply:
 
     def __post_init__(self) -> None:
         _clean(self, "text")
-        object.__setattr__(self, "calls", list(self.calls))
-        if not all(isinstance(call, ToolCall) for call in self.calls):
+        calls = list(self.calls) if isinstance(self.calls, Iterable) else None
+        if calls is None or not all(isinstance(call, ToolCall) for call in calls):
             raise TypeError('Reply.calls must be a list such as [ToolCall("add", {"a": 1})].')
+        object.__setattr__(self, "calls", calls)
+        if self.stop not in STOPS:
+            raise ValueError(f"Reply.stop must be one of {', '.join(STOPS)}, not {self.stop!r}.")
 
     @property
     def is_empty(self) -> bool:

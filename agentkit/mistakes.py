@@ -1,21 +1,23 @@
 """Catching a programmer's mistakes early, each with a message that says what to change."""
 
 import inspect
-import threading
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from .definition import AgentDefinition
 from .guardrails import name_of
-from .run import Run
+from .run import Pause, Run
 from .tools import Tool
 
 if TYPE_CHECKING:
     from .loop import Agent
 
-_answered_pauses: set[str] = set()
-_lock = threading.Lock()
+_answered_pauses: dict[str, object] = {}
+
+
+class AlreadyAnswered(ValueError):
+    """A pause was resumed for the second time, as by a double click."""
 
 
 def check_list(name: str, value: object) -> tuple[object, ...]:
@@ -27,13 +29,17 @@ def check_list(name: str, value: object) -> tuple[object, ...]:
 def check_agent(agent: "Agent") -> None:
     if not isinstance(agent.definition, AgentDefinition):
         raise TypeError("The first argument of Agent is an AgentDefinition(...).")
-    if not callable(agent.model):
-        raise TypeError('model must be a function, such as connect("anthropic").')
+    check_function(agent.model, 1, 'model must be a function, such as connect("anthropic").')
+    check_function(agent.context, 1, "context must be a function, such as window(50_000).")
     for name in ("max_steps", "max_tokens", "max_result_chars"):
         if not isinstance(limit := getattr(agent, name), int) or limit < 1:
             raise ValueError(f"{name} must be a whole number of 1 or more, not {limit!r}.")
     for hook in (*agent.before_tool, *agent.after_tool):
-        _check_hook(hook)
+        advice = (
+            f"The hook {name_of(hook)} must be a function of two arguments: (call, run) in "
+            "before_tool, and (result, run) in after_tool."
+        )
+        check_function(hook, 2, advice)
 
 
 def select_tools(tools: Sequence[Tool], definition: AgentDefinition) -> dict[str, Tool]:
@@ -54,25 +60,28 @@ def select_tools(tools: Sequence[Tool], definition: AgentDefinition) -> dict[str
     return {name: by_name[name] for name in definition.allowed_tools}
 
 
-def _check_hook(hook: Any) -> None:
-    if inspect.iscoroutinefunction(hook):
-        raise TypeError(f"The hook {name_of(hook)} must be a plain function. Remove `async`.")
+def check_function(function: Any, arguments: int, advice: str) -> None:
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"{name_of(function)} must be a plain function. Remove `async`.")
     try:
-        inspect.signature(hook).bind("call or result", "run")
+        inspect.signature(function).bind(*range(arguments))
     except TypeError:
-        raise TypeError(
-            f"The hook {name_of(hook)} must be a function of two arguments: (call, run) in "
-            "before_tool, and (result, run) in after_tool."
-        ) from None
+        raise TypeError(advice) from None
+    except ValueError:
+        pass  # some built-in functions do not tell their parameters
 
 
 def check_listener(on_event: object) -> None:
-    if on_event is not None and (not callable(on_event) or isinstance(on_event, type)):
-        raise TypeError("on_event must be a function of one event, such as print or Trace().")
+    advice = "on_event must be a function of one event, such as print or Trace()."
+    if isinstance(on_event, type):
+        raise TypeError(advice)
+    if on_event is not None:
+        check_function(on_event, 1, advice)
 
 
-def claim_resume(agent: "Agent", run: Run, approve: bool | None) -> None:
-    """Raise unless this run can be resumed so. Each pause can be claimed only once."""
+def check_resume(agent: "Agent", run: Run, approve: bool | None) -> None:
+    if not isinstance(run, Run):
+        raise TypeError("resume takes a run: one that was returned, error.run or Run.load(path).")
     if run.agent != agent.definition.name:
         raise ValueError(f"This run belongs to the agent {run.agent!r}. Resume it with that one.")
     if run.pause is None:
@@ -86,7 +95,10 @@ def claim_resume(agent: "Agent", run: Run, approve: bool | None) -> None:
         return
     if not isinstance(approve, bool):  # the text "no" would count as true
         raise ValueError(f"{run.pause.call} waits for a person. Pass approve=True or False.")
-    with _lock:
-        if run.pause.id in _answered_pauses:
-            raise ValueError("This pause was already answered. Use the run that resume returned.")
-        _answered_pauses.add(run.pause.id)
+
+
+def claim(pause: Pause) -> None:
+    """Let only one caller answer a pause. `setdefault` is one step, so threads cannot race."""
+    caller = object()
+    if _answered_pauses.setdefault(pause.id, caller) is not caller:
+        raise AlreadyAnswered("This pause was already answered. Use the run that resume returned.")

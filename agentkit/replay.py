@@ -43,7 +43,7 @@ class Recording:
         self.path, self.live, self.settings = Path(path), live, settings or {}
         self.entries: dict[str, dict[str, Any]] = {}
         self._lock = threading.Lock()
-        self._can_append = False
+        self._is_torn = False
         if self.path.exists():
             self._read()
         elif live is None:
@@ -75,35 +75,46 @@ class Recording:
     def _read(self) -> None:
         with FORMAT.reading(self.path):
             text = self.path.read_text(encoding="utf-8-sig")
-            header, *lines = text.split("\n")
-            FORMAT.check(json.loads(header))
-            self._can_append = text.endswith("\n")
-            for number, line in enumerate(lines, 2):
+            if not text and self.live:
+                return
+            lines = text.split("\n")
+            FORMAT.check(json.loads(lines[0]))
+            self._is_torn = not text.endswith("\n")
+            for number, line in enumerate(lines, 1):
                 try:
                     entry = json.loads(line)
                 except json.JSONDecodeError:
                     # An unfinished last line is a recorder that was killed while it wrote.
-                    if not line.strip() or number == len(lines) + 1:
+                    if not line.strip() or number == len(lines):
                         continue
                     raise ValueError(f"line {number} is not JSON") from None
+                if "format" in entry:  # two recorders that start at once both write a header
+                    FORMAT.check(entry)
+                    continue
                 files.parse(Reply, entry["reply"])
+                _parts(entry["request"])  # damage shows now, and not halfway through a run
                 self.entries[key(entry["request"])] = entry
 
     def _add(self, entry: dict[str, Any]) -> None:
         with self._lock:
+            if self._is_torn:
+                self._read()  # another recorder may have mended the file, and added to it
+            if self._is_torn:
+                self._write()
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Appended in one write, so that the lines of two recorders do not mix.
+            with self.path.open("ab") as file:
+                file.write(_as_lines([entry] if file.tell() else [FORMAT.header, entry]).encode())
             self.entries[key(entry["request"])] = entry
-            if not self._can_append:
-                return self._write()
-            with self.path.open("a", encoding="utf-8", newline="\n") as file:
-                file.write(json.dumps(entry) + "\n")
 
     def _write(self) -> None:
-        lines = [FORMAT.header, *self.entries.values()]
-        files.write_whole(self.path, "".join(json.dumps(line) + "\n" for line in lines))
-        self._can_append = True
+        files.write_whole(self.path, _as_lines([FORMAT.header, *self.entries.values()]))
+        self._is_torn = False
 
     def _explain_miss(self, asked: Canonical) -> str:
         """Name the first difference from the most similar request in the file."""
+        if not self.entries:
+            return f"No reply was recorded for this request: {self.path.name} holds none."
         now = _parts(asked)
 
         def likeness(then: dict[str, str]) -> tuple[int, int]:
@@ -111,7 +122,7 @@ class Recording:
             return -sum(a != b for a, b in pairs), sum(common_start(*pair) for pair in pairs)
 
         recorded = (_parts(entry["request"]) for entry in self.entries.values())
-        then = max(recorded, key=likeness, default={})
+        then = max(recorded, key=likeness)
         name = next((name for name in now | then if now.get(name) != then.get(name)), "")
         old, new = then.get(name, "(nothing)"), now.get(name, "(nothing)")
         start = max(0, common_start(old, new) - 40)
@@ -147,6 +158,10 @@ def _canonical_message(message: Message) -> dict[str, Any]:
     if isinstance(message, Reply):
         return {"model": _lf(message.text), "calls": [[c.name, c.args] for c in message.calls]}
     return {"user": _lf(message.text)}
+
+
+def _as_lines(values: Iterable[object]) -> str:
+    return "".join(json.dumps(value) + "\n" for value in values)
 
 
 def _lf(text: str) -> str:

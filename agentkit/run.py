@@ -4,6 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Discriminator
 
 from . import files
 from .events import Answered, Event, Status, TextStreamed
@@ -26,7 +29,8 @@ class Pause:
 @dataclass(repr=False)
 class Run:
     agent: str  # the definition's name
-    messages: list[Message]  # the whole conversation, earlier turns included
+    # The whole conversation, earlier turns included. In a file, "role" says which kind each is.
+    messages: list[Annotated[Message, Discriminator("role")]]
     start: int = 0  # where in `messages` this run began
     status: Status = "running"
     text: str = ""  # the answer if "done", as much as there is if "truncated", and otherwise ""
@@ -35,7 +39,7 @@ class Run:
     discarded: int = 0  # how many replies in a row were thrown away
     usage: Usage = field(default_factory=Usage)
     pause: Pause | None = None
-    events: list[Event] = field(default_factory=list)
+    events: list[Annotated[Event, Discriminator("kind")]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.listener: Listener | None = None  # not a field, so it is neither saved nor copied
@@ -71,7 +75,8 @@ class Run:
 
     def save(self, path: str | Path) -> None:
         """Write the run as JSON. A crash leaves the old file or the new one, never half of one."""
-        files.write_whole(path, json.dumps(FORMAT.header | {"run": asdict(self)}))
+        text = json.dumps(FORMAT.header | {"run": asdict(self)}, ensure_ascii=False)
+        files.write_whole(path, text, private=True)
 
     @classmethod
     def load(cls, path: str | Path) -> "Run":
@@ -80,6 +85,8 @@ class Run:
             FORMAT.check(data)
             run = files.parse(cls, data["run"])
             check_history(run.messages, complete=run.status not in ("paused", "running"))
+            if not 0 <= run.start < len(run.messages):
+                raise ValueError("its first message is missing")
             waiting = [call.id for call in run.unanswered[:1] if run.status == "paused"]
             asked = [run.pause.call.id] if run.pause else []
             if waiting != asked or (run.status == "paused" and not asked):
@@ -130,6 +137,7 @@ def _with_subresults(results: Iterable[ToolResult]) -> Iterator[ToolResult]:
 def check_history(messages: Iterable[Message], complete: bool = True) -> None:
     """Raise unless each reply's calls are followed by their results, as providers demand."""
     waiting: list[str] = []
+    previous: object = None
     for number, message in enumerate(messages, 1):
         if not isinstance(message, Message):
             raise TypeError(
@@ -138,13 +146,16 @@ def check_history(messages: Iterable[Message], complete: bool = True) -> None:
             )
         if isinstance(message, ToolResults):
             answered = [result.call.id for result in message.results]
-            if not answered or answered != waiting[: len(answered)]:
+            if not (
+                answered and isinstance(previous, Reply) and answered == waiting[: len(answered)]
+            ):
                 raise ValueError(f"Message {number} does not answer the calls just before it.")
             waiting = waiting[len(answered) :]
         elif waiting:
             raise ValueError(f"Message {number} follows a call that has no result.")
         elif isinstance(message, Reply):
             waiting = [call.id for call in message.calls]
+        previous = message
     if waiting and complete:
         raise ValueError(
             "The history ends with a call that has no result. If its run is paused, first "

@@ -7,19 +7,28 @@ A validator takes the model's arguments and returns the keywords for the functio
 import copy
 import inspect
 import json
+import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, is_dataclass
+from decimal import Decimal
 from typing import Annotated, Any, NoReturn
 
 import docstring_parser
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_jsonable_python
+
+from .messages import ToolCall
 
 Schema = dict[str, Any]
 Validator = Callable[[dict[str, Any]], dict[str, Any]]
 
 # A docstring's notes on parameters, in Google or Sphinx style. They go into the schema instead.
 PARAMETER_NOTES = re.compile(r"^(Args:|Arguments:|Parameters:|:param .*)$(\n+[ \t].*)*\n*", re.M)
+
+# With one of these, a schema may declare arguments outside its "properties".
+COMBINERS = {"allOf", "anyOf", "oneOf", "$ref", "if", "dependencies", "dependentSchemas"}
 
 
 class BadArguments(ValueError):
@@ -28,6 +37,11 @@ class BadArguments(ValueError):
 
 def describe(function: Callable[..., Any]) -> str:
     return PARAMETER_NOTES.sub("", inspect.getdoc(function) or "").strip()
+
+
+def takes_call(parameter: inspect.Parameter) -> bool:
+    """A parameter of type ToolCall gets the call itself. The model neither sees nor sets it."""
+    return parameter.annotation in (ToolCall, "ToolCall")
 
 
 def from_function(function: Callable[..., Any]) -> tuple[Schema, Validator]:
@@ -43,8 +57,13 @@ def from_function(function: Callable[..., Any]) -> tuple[Schema, Validator]:
         where = f"Parameter {parameter.name!r} of {function.__name__}"
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"{where} cannot be passed by name. Remove the *, ** or /.")
+        if parameter.name == "self":
+            raise TypeError(f"{where} has no object yet. Use tool(my_object.{function.__name__}).")
+        if isinstance(parameter.default, float) and not math.isfinite(parameter.default):
+            raise TypeError(f"{where} has a default that JSON cannot hold. Use None instead.")
         if parameter.annotation is parameter.empty:
             raise TypeError(f"{where} has no type hint. Add one, such as `{parameter.name}: str`.")
+    parameters = [parameter for parameter in parameters if not takes_call(parameter)]
 
     docstring = docstring_parser.parse(inspect.getdoc(function) or "")
     notes = {note.arg_name: note.description for note in docstring.params if note.description}
@@ -60,10 +79,15 @@ def from_function(function: Callable[..., Any]) -> tuple[Schema, Validator]:
 
     def validate(args: dict[str, Any]) -> dict[str, Any]:
         try:
-            values = model.model_validate_json(json.dumps(args))
+            found = model.model_validate_json(json.dumps(args))
+            # An Iterable[...] is checked only as it is read, and can be read only once.
+            values = [list(value) if isinstance(value, Iterator) else value for _, value in found]
         except pydantic.ValidationError as error:
-            raise _explain((_problem(schema, found) for found in error.errors()), schema) from None
-        return {p.name: value for p, (_, value) in zip(parameters, values, strict=True)}
+            raise _explain((_problem(schema, each) for each in error.errors()), schema) from None
+        keywords = {p.name: value for p, value in zip(parameters, values, strict=True)}
+        if problems := list(_booleans_as_numbers(args, plain(keywords), [])):
+            raise _explain(problems, schema)
+        return keywords
 
     return schema, validate
 
@@ -72,7 +96,9 @@ def from_schema(schema: Schema) -> Validator:
     import fastjsonschema  # only tools that are declared by a schema pay for this import
 
     # Unless the schema says otherwise, an argument that it does not list is a mistake.
-    closed = {"additionalProperties": False} if "properties" in schema else {}
+    listed = set(schema.get("required", ())) <= set(schema.get("properties", ()))
+    is_complete = "properties" in schema and listed and not COMBINERS & schema.keys()
+    closed = {"additionalProperties": False} if is_complete else {}
     try:
         check = fastjsonschema.compile(
             copy.deepcopy(closed | schema), handlers=_NoDownloads(), use_default=False
@@ -97,6 +123,36 @@ def from_schema(schema: Schema) -> Validator:
         return copy.deepcopy(args)  # so that the function cannot change the history
 
     return validate
+
+
+def plain(value: Any) -> Any:
+    """Validated arguments as dicts and lists, with every amount a number that can be compared."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, pydantic.BaseModel):
+        value = value.root if isinstance(value, pydantic.RootModel) else dict(value)
+        return plain(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, set | frozenset):  # its own order differs from process to process
+        return sorted(map(plain, value), key=repr)
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    return float(value) if isinstance(value, Decimal) else to_jsonable_python(value, fallback=str)
+
+
+def _booleans_as_numbers(sent: Any, read: Any, path: list[object]) -> Iterator[str]:
+    """Pydantic reads "5" as 5, which helps a small model. But `true` is no refund of $1."""
+    if isinstance(sent, bool) and type(read) in (int, float):
+        yield _invalid(path, sent, {"type": "integer" if type(read) is int else "number"})
+    elif isinstance(sent, dict) and isinstance(read, dict):
+        for key in sent.keys() & read.keys():
+            yield from _booleans_as_numbers(sent[key], read[key], [*path, key])
+    elif isinstance(sent, list) and isinstance(read, list):
+        for index, (one, other) in enumerate(zip(sent, read, strict=False)):
+            yield from _booleans_as_numbers(one, other, [*path, index])
 
 
 class _NoDownloads(dict[str, Any]):

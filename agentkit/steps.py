@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from .calls import refusal
-from .context import common_start
-from .events import Replied, Requested, TextStreamed, Waiting
+from .calls import NOT_STARTED, refusal
+from .context import View
+from .events import Ended, Event, Replied, Requested, TextStreamed, Waiting
 from .guardrails import summarize
-from .messages import Message, Reply, new_id
+from .messages import Reply, ToolCall
 from .models import ModelError, Request
 from .run import Run, results_in
 
@@ -19,19 +20,26 @@ MAX_DISCARDED = 3  # empty or malformed replies in a row, before the run fails
 MAX_REPEATS = 3  # identical calls with identical results in a row, before it is stuck
 
 
-def ask_model(agent: "Agent", run: Run, sent: list[Message]) -> Reply:
-    """Make one request. `sent` holds the messages of the request before, and is updated."""
-    messages = list(agent.context(list(run.messages)))
-    kept = common_start(sent, messages)
-    sent[kept:] = added = messages[kept:]
-    run.emit(Requested(run.steps + 1, kept, added))
+def ask_model(agent: "Agent", run: Run, view: View) -> Reply:
+    """Make one request, and count it."""
+    kept = view.update(run.messages)
+    run.emit(Requested(run.steps + 1, kept, view.sent[kept:]))
+    listener_errors: list[Exception] = []
+
+    def report(event: Event) -> None:
+        try:
+            run.emit(event)
+        except Exception as error:
+            listener_errors.append(error)
+            raise
+
     request = Request(
         agent.definition.system_prompt,
-        messages,
+        list(view.sent),
         list(agent.allowed.values()),
         attempt=run.discarded,
-        on_text=lambda text: run.emit(TextStreamed(text)),
-        on_wait=lambda seconds, reason: run.emit(Waiting(seconds, reason)),
+        on_text=lambda text: report(TextStreamed(text)),
+        on_wait=lambda seconds, reason: report(Waiting(seconds, reason)),
     )
     started = time.monotonic()
     try:
@@ -40,11 +48,14 @@ def ask_model(agent: "Agent", run: Run, sent: list[Message]) -> Reply:
         raise
     except Exception as error:
         raise ModelError(f"The model function failed. {summarize(error)}") from error
+    finally:
+        if listener_errors:  # it passed through the model, but is no fault of the model's
+            raise listener_errors[0] from None
     if not isinstance(reply, Reply):
         raise ModelError(f'A model must return a Reply, such as Reply(text="Hi"), not {reply!r}.')
 
     # A model may hand out one id twice, or a script one Reply twice, so each call gets a new id.
-    calls = [replace(call, id=new_id("call")) for call in reply.calls]
+    calls = [ToolCall(call.name, call.args, malformed=call.malformed) for call in reply.calls]
     reply = replace(reply, calls=calls, seconds=reply.seconds or time.monotonic() - started)
     run.steps += 1
     run.usage += reply.usage
@@ -68,10 +79,11 @@ def handle_incomplete(run: Run, reply: Reply) -> None:
     elif reply.stop in ("truncated", "unfinished"):
         if not reply.is_empty or (reply.stop == "unfinished" and reply.opaque):
             run.messages.append(reply)
+        text = whole_answer(run)
         for call in reply.calls:
             run.answer(refusal(call, "Not run: the reply was cut off, so it may be incomplete."))
         if reply.stop == "truncated":
-            run.text = reply.text
+            run.text = text
             run.end("truncated", f"The reply was cut off by a token limit{detail}.")
     else:
         run.end("failed", f"The model stopped without finishing{detail}.")
@@ -79,11 +91,23 @@ def handle_incomplete(run: Run, reply: Reply) -> None:
 
 def whole_answer(run: Run) -> str:
     """The last reply's text, after any parts that the provider sent before it paused the turn."""
-    *earlier, last = (m for m in run.messages[run.start :] if isinstance(m, Reply))
-    text = last.text
-    while earlier and earlier[-1].stop == "unfinished" and not earlier[-1].calls:
-        text = earlier.pop().text + text
-    return text
+    parts = takewhile(lambda message: isinstance(message, Reply), reversed(run.messages))
+    return "".join(reversed([part.text for part in parts if isinstance(part, Reply)]))
+
+
+def stop_early(run: Run, error: BaseException) -> None:
+    """An exception can come between any two lines. Leave a run that can be continued."""
+    run.text, run.pause = "", None
+    for call in run.unanswered:
+        run.answer(refusal(call, NOT_STARTED), quiet=True)
+    last = run.messages[-1]
+    if isinstance(last, Reply) and last.stop != "unfinished":
+        run.messages.pop()  # providers refuse to go on from a finished reply, so it is asked again
+    if isinstance(error, KeyboardInterrupt):
+        run.end("interrupted", "The run was interrupted.")
+    else:
+        run.end("failed", str(error) if isinstance(error, ModelError) else summarize(error))
+    run.emit(Ended(run.status, run.reason), quiet=True)
 
 
 def is_stuck(agent: "Agent", run: Run) -> bool:

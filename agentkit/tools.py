@@ -1,21 +1,24 @@
 """A tool is a function, with a name, a description and a schema for the model to read."""
 
+import copy
+import inspect
 import json
-import math
 import re
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
-from decimal import Decimal
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from itertools import islice
 from typing import Any, overload
 
-from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from . import schemas
 from .messages import ToolCall
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
+OPTIONS = ("read_only", "timeout", "polls")
 DEFAULT_TIMEOUT = 30.0
+MAX_ITEMS = 100_000  # read from a generator, which might never end
 
 
 class ToolError(Exception):
@@ -44,8 +47,11 @@ class Tool:
             )
         if self.timeout is None and self.read_only:
             object.__setattr__(self, "timeout", DEFAULT_TIMEOUT)
-        if self.timeout is not None and not 0 < self.timeout <= math.inf:
-            raise ValueError(f"The timeout of {self.name} must be above 0 seconds.")
+        is_positive = isinstance(self.timeout, int | float) and self.timeout > 0
+        if self.timeout is not None and not is_positive:
+            raise ValueError(f"The timeout of {self.name} must be a number of seconds above 0.")
+        if inspect.isasyncgenfunction(self.function):
+            raise TypeError(f"An async tool cannot yield. Make {self.name} return a list.")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -67,7 +73,8 @@ class Tool:
 
         The function gets the arguments as keywords. The options are those of `@tool`.
         """
-        name = declaration.get("name")
+        _check_options(options)
+        name = declaration.get("name") if isinstance(declaration, dict) else None
         if not isinstance(name, str):
             raise ValueError('A declaration needs a "name", such as "lookup_order".')
         schema = declaration.get("input_schema", declaration.get("parameters"))
@@ -82,7 +89,13 @@ class Tool:
             validator = schemas.from_schema(schema)
         except ValueError as error:
             raise ValueError(f"Cannot make the tool {name}: {error}") from None
-        return cls(name, declaration.get("description", ""), schema, function, validator, **options)
+        try:
+            _signature(function).bind_partial(**dict.fromkeys(schema.get("properties", ())))
+        except TypeError as error:
+            advice = "must take each of its schema's properties as a keyword"
+            raise TypeError(f"The function for {name} {advice}, but {error}.") from None
+        description = declaration.get("description") or ""
+        return cls(name, description, copy.deepcopy(schema), function, validator, **options)
 
     def validate(self, call: ToolCall) -> tuple[ToolCall, dict[str, Any]]:
         """Return the call as hooks see it, and the keywords for the function.
@@ -92,10 +105,16 @@ class Tool:
         """
         if call.malformed is None:
             keywords = self.validator(call.args)
-            checked = ToolCall(call.name, json.loads(json.dumps(keywords, default=_plain)), call.id)
+            checked = ToolCall(call.name, schemas.plain(keywords), call.id)
             if checked.malformed is None:
-                return checked, keywords
+                return checked, keywords | {name: replace(checked) for name in self._wants_call}
         raise schemas.BadArguments("they must be one JSON object, with no NaN or infinity.")
+
+    @cached_property
+    def _wants_call(self) -> list[str]:
+        return [
+            p.name for p in _signature(self.function).parameters.values() if schemas.takes_call(p)
+        ]
 
 
 @overload
@@ -109,6 +128,7 @@ def tool(
 
     Use it bare, or with `read_only=True`, `timeout=SECONDS` or `polls=True` (see `Tool`).
     """
+    _check_options(options)
     if function is None:
         return lambda function: tool(function, **options)
     if not callable(function) or not hasattr(function, "__name__"):
@@ -122,16 +142,27 @@ def as_text(value: object) -> str:
     """A model reads only text, so any other result becomes JSON."""
     if isinstance(value, str):
         return value
-    return json.dumps(to_jsonable_python(value, fallback=_unfamiliar), ensure_ascii=False)
+    if isinstance(value, Iterator):
+        value = list(islice(value, MAX_ITEMS + 1))
+        if len(value) > MAX_ITEMS:
+            raise ToolError(f"The tool was stopped after {MAX_ITEMS:,} items. Ask for less.")
+    try:
+        return json.dumps(to_jsonable_python(value, fallback=_unfamiliar), ensure_ascii=False)
+    except ValueError:
+        return repr(value)  # the tool did its work, and an error would make the model repeat it
 
 
 def _unfamiliar(value: Any) -> object:
     return dict(value) if hasattr(value, "keys") else str(value)  # a database row has keys
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, Decimal):
-        return float(value)
-    if isinstance(value, BaseModel):
-        return value.model_dump()
-    return to_jsonable_python(value, fallback=str)
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # some built-in functions do not tell their parameters
+        return inspect.signature(lambda **anything: None)
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    for name in options.keys() - OPTIONS:
+        raise TypeError(f"A tool has no option {name!r}. Use one of: {', '.join(OPTIONS)}.")

@@ -34,6 +34,10 @@ class Rate:
     total: int
     not_run: int = 0
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.passed <= self.total:
+            raise ValueError(f"{self.passed} of {self.total} cannot pass. Use Rate(passed, total).")
+
     @classmethod
     def of(cls, trials: Iterable[Trial[Task]]) -> "Rate":
         marks = [trial.passed for trial in trials]
@@ -81,6 +85,8 @@ def run_trials(
     on_trial: Callable[[Trial[Task]], object] | None = None,
 ) -> list[Trial[Task]]:
     """Attempt each task `repeats` times, and mark each run with `passes(task, run)`."""
+    if isinstance(tasks, str) or repeats < 1:
+        raise ValueError("run_trials takes a list of tasks, and repeats of 1 or more.")
     trials = []
     for task in tasks:
         for number in range(repeats):

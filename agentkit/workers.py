@@ -10,12 +10,11 @@ import os
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from queue import Empty, SimpleQueue
+from typing import Any
 
-T = TypeVar("T")
-Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+Outbox = SimpleQueue[tuple[Any, BaseException | None]]  # gets what was returned, or raised
+Inbox = SimpleQueue[tuple[Callable[[], object], Outbox]]
 
 MAX_IDLE = 32
 _idle: list[Inbox] = []  # starting a thread costs more than a whole step, so they are reused
@@ -23,30 +22,32 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 
 
-def start(function: Callable[[], T]) -> Future[T]:
+def start(function: Callable[[], object]) -> Outbox:
     """Start a function at once, on a thread of its own."""
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=[inbox], name="agentkit-tool", daemon=True).start()
-    future: Future[T] = Future()
+    outbox: Outbox = SimpleQueue()
     context = contextvars.copy_context()
-    inbox.put((lambda: context.run(function), future))
-    return future
+    inbox.put((lambda: context.run(function), outbox))
+    return outbox
 
 
-def wait(future: Future[Any], deadline: float) -> bool:
-    """Wait until a `time.monotonic()` deadline, and say whether the function finished."""
-    while not future.done():
-        left = deadline - time.monotonic()
-        if left <= 0:
-            return False
+def wait(outbox: Outbox, deadline: float) -> Any:
+    """Return what the function returned, or None at the `time.monotonic()` deadline."""
+    while True:
+        left = max(0, deadline - time.monotonic())
         try:
-            future.exception(min(left, 0.1))  # short waits, or Windows would not notice Ctrl-C
-        except TimeoutError:
-            continue
-    return True
+            value, error = outbox.get(timeout=min(left, 0.1))  # or Windows would miss Ctrl-C
+        except Empty:
+            if not left:
+                return None
+        else:
+            if error is not None:
+                raise error
+            return value
 
 
 def run_async(awaitable: Awaitable[object]) -> object:
@@ -61,22 +62,22 @@ def run_async(awaitable: Awaitable[object]) -> object:
             await asyncio.wait([task], timeout=0.1)
         return task.result() if task.done() else None  # asyncio.run cancels what is left
 
-    future = start(lambda: asyncio.run(supervise()))
     try:
-        wait(future, math.inf)
+        return wait(start(lambda: asyncio.run(supervise())), math.inf)
     finally:
         stop.set()  # after Ctrl-C, the tool must not go on acting in the background
-    return future.result()
 
 
 def _serve(inbox: Inbox) -> None:
-    while True:
-        function, future = inbox.get()
+    is_wanted = True
+    while is_wanted:
+        function, outbox = inbox.get()
+        outcome: tuple[object, BaseException | None]
         try:
-            future.set_result(function())
+            outcome = function(), None
         except BaseException as error:
-            future.set_exception(error)
-        del function, future
-        if len(_idle) >= MAX_IDLE:
-            return
-        _idle.append(inbox)
+            outcome = None, error
+        if is_wanted := len(_idle) < MAX_IDLE:
+            _idle.append(inbox)  # before the answer goes out, so that the next call finds it
+        outbox.put(outcome)
+        del function, outbox, outcome  # an idle thread must not keep a conversation alive
