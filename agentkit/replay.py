@@ -91,6 +91,8 @@ class Recording:
                 if "format" in entry:  # two recorders that start at once both write a header
                     FORMAT.check(entry)
                     continue
+                for name in {"text", "calls", "stop"} - entry["reply"].keys():
+                    raise KeyError(name)  # a default in its place would be an invented reply
                 files.parse(Reply, entry["reply"])
                 _parts(entry["request"])  # damage shows now, and not halfway through a run
                 self.entries[key(entry["request"])] = entry

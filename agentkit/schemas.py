@@ -95,11 +95,11 @@ def from_function(function: Callable[..., Any]) -> tuple[Schema, Validator]:
 def from_schema(schema: Schema) -> Validator:
     import fastjsonschema  # only tools that are declared by a schema pay for this import
 
-    # Unless the schema says otherwise, an argument that it does not list is a mistake.
-    listed = set(schema.get("required", ())) <= set(schema.get("properties", ()))
-    is_complete = "properties" in schema and listed and not COMBINERS & schema.keys()
-    closed = {"additionalProperties": False} if is_complete else {}
     try:
+        # Unless the schema says otherwise, an argument that it does not list is a mistake.
+        listed = set(schema.get("required", ())) <= set(schema.get("properties", ()))
+        is_complete = "properties" in schema and listed and not COMBINERS & schema.keys()
+        closed = {"additionalProperties": False} if is_complete else {}
         check = fastjsonschema.compile(
             copy.deepcopy(closed | schema), handlers=_NoDownloads(), use_default=False
         )

@@ -1,0 +1,54 @@
+"""The library stands alone, and its reference page is true."""
+
+import re
+import shutil
+
+from core_kit import ROOT, output_of, start_python
+
+SDKS = ["anthropic", "openai", "google.genai"]
+HEAVY = [*SDKS, "ipywidgets", "IPython", "asyncio", "fastjsonschema", "coursekit", "dotenv"]
+
+
+def test_importing_prints_nothing_and_loads_nothing_heavy(tmp_path):
+    code = """
+import sys
+opened = []
+sys.addaudithook(lambda event, details: event == "open" and opened.append(str(details[0])))
+import agentkit, agentkit.replay, agentkit.trials
+assert not set(sys.argv[1:]) & set(sys.modules), set(sys.argv[1:]) & set(sys.modules)
+assert not [name for name in opened if name.endswith(".env")]
+"""
+    assert output_of(start_python(code, *HEAVY, cwd=tmp_path)) == ""
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_renamed_copy_works_without_the_optional_folders(tmp_path):
+    (tmp_path / "my_agents").mkdir()
+    for source in (ROOT / "agentkit").glob("*.py"):
+        shutil.copy(source, tmp_path / "my_agents")
+    code = """
+import sys
+sys.modules["agentkit"] = sys.modules["coursekit"] = None  # importing either now fails
+from my_agents import *
+from my_agents import replay, trials
+
+@tool(read_only=True)
+def add(a: int, b: int) -> int:
+    return a + b
+
+model = scripted(Reply(calls=[ToolCall("add", {"a": 1, "b": 2})]), "Three.")
+agent = Agent(AgentDefinition("a", "", "", ["add"]), model, [add], before_tool=[lambda c, r: Ask()])
+agent.run("Add.").save("run.json")
+run = agent.resume(Run.load("run.json"), approve=True)
+print(run.results[0].content, run.text)
+"""
+    assert output_of(start_python(code, cwd=tmp_path)) == "3 Three.\n"
+
+
+def test_the_samples_in_the_reference_run(tmp_path):
+    page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+    samples = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
+    code = "\n".join(samples)
+    promised = re.findall(r"^\s*print\(.*\)  # (.*)$", code, re.M)
+    assert len(promised) >= len(samples) > 3
+    assert output_of(start_python(code, cwd=tmp_path)).splitlines() == promised
