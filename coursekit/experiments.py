@@ -72,7 +72,7 @@ def measure(
     total = len(arms) * len(tasks)
     requests = len(tasks) * sum(agent.max_steps for agent in arms.values())
     print(f"{total} trials, which make at most {requests} model requests.")
-    view = display(charts.Progress(0, total), display_id=True)  # type: ignore[no-untyped-call]
+    view = display(charts.Progress(0, total), display_id=True)
     failures: list[ModelError] = []
 
     def show(content: object) -> None:

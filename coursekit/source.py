@@ -14,7 +14,7 @@ def show_source(*things: Any) -> None:
     for thing in things:
         file = thing.__module__.replace(".", "/") + ".py"
         code = textwrap.dedent(inspect.getsource(thing)).rstrip()
-        display(Markdown(f"From `{file}`:\n\n````python\n{code}\n````"))  # type: ignore[no-untyped-call]
+        display(Markdown(f"From `{file}`:\n\n````python\n{code}\n````"))
 
 
 def side_by_side(**columns: object) -> None:
@@ -30,4 +30,4 @@ def side_by_side(**columns: object) -> None:
         '<table class="tex2jax_ignore mathjax_ignore" style="width:100%;table-layout:fixed">'
         f"<tr>{head}</tr><tr>{cells}</tr></table>"
     )
-    display(HTML(table))  # type: ignore[no-untyped-call]
+    display(HTML(table))
