@@ -32,7 +32,7 @@ def refusal(call: ToolCall, content: str) -> ToolResult:
     return ToolResult(call, content, is_error=True, ran=False)
 
 
-def run_calls(agent: "Agent", run: Run, approved: ToolCall | None = None) -> None:
+def run_calls(agent: "Agent", run: Run, approved: Pause | None = None) -> None:
     """Answer the latest reply's calls, or pause the run at the first one that needs a person."""
     jobs: dict[str, Job] = {}  # started, and not yet answered
 
@@ -71,7 +71,7 @@ def run_calls(agent: "Agent", run: Run, approved: ToolCall | None = None) -> Non
 
 
 def _admit(
-    agent: "Agent", run: Run, call: ToolCall, approved: ToolCall | None
+    agent: "Agent", run: Run, call: ToolCall, approved: Pause | None
 ) -> "Job | Pause | ToolResult":
     """Decide whether a call runs, waits for a person, or is refused."""
     tool = agent.allowed.get(call.name)
@@ -86,14 +86,17 @@ def _admit(
     if _acting and not tool.read_only and any(r.call.id in _acting for r in run.all_results):
         return refusal(call, "Not run: an earlier action is still running. Its outcome is unknown.")
 
-    verdict, hook = judge(agent.before_tool, call, run)
+    hooks = [tool.guard, *agent.before_tool] if tool.guard else agent.before_tool
+    verdict, hook = judge(hooks, call, run)
     if isinstance(verdict, Deny):
         run.emit(Judged(call, "deny", verdict.reason, hook))
         return refusal(call, f"Denied: {verdict.reason}")
-    is_approved = approved is not None and (approved.id, approved) == (call.id, call)
-    if isinstance(verdict, Ask) and not is_approved:
-        run.emit(Judged(call, "ask", verdict.reason, hook))
-        return Pause(new_id("pause"), call, verdict.reason)
+    is_approved = approved is not None and (approved.call.id, approved.call) == (call.id, call)
+    # An approval covers what was shown. A file may have changed while the person was thinking.
+    shown = approved.preview if approved and is_approved else None
+    if isinstance(verdict, Ask) and verdict.preview != shown:
+        run.emit(Judged(call, "ask", verdict.reason, hook, verdict.preview))
+        return Pause(new_id("pause"), call, verdict.reason, verdict.preview)
     if not is_approved:
         run.emit(Judged(call, "allow"))
     return Job(tool, call, keywords)

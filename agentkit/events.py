@@ -80,6 +80,7 @@ class Judged:
     verdict: Literal["allow", "ask", "deny", "approved", "declined"]
     reason: str = ""
     hook: str = ""  # the name of the hook that asked or denied
+    preview: str = field(default="", repr=False)  # with an "ask": what the person is shown
     kind: Literal["judged"] = field(default="judged", repr=False)
 
 

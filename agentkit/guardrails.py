@@ -5,7 +5,7 @@ Both fail closed: when a hook breaks, the call does not run, or its result is no
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from traceback import format_exception_only
 
 from .messages import ToolCall, ToolResult
@@ -14,9 +14,14 @@ from .run import Run
 
 @dataclass(frozen=True)
 class Ask:
-    """Pause the run until a person approves this call. The person reads the reason."""
+    """Pause the run until a person approves this call. The person reads the reason.
+
+    `preview` is longer text for them, such as a diff. If it is no longer the same when they
+    approve, they are asked again.
+    """
 
     reason: str = "This call needs a person's approval."
+    preview: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ AfterHook = Callable[[ToolResult, Run], ToolResult | str | None]
 
 def judge(hooks: Sequence[BeforeHook], call: ToolCall, run: Run) -> tuple[Ask | Deny | None, str]:
     """Return the strictest verdict on a call, and the names of the hooks that gave it."""
-    questions: list[tuple[str, str]] = []
+    questions: list[tuple[str, str, str]] = []
     for hook in hooks:
         name = name_of(hook)
         try:
@@ -47,11 +52,13 @@ def judge(hooks: Sequence[BeforeHook], call: ToolCall, run: Run) -> tuple[Ask | 
         if isinstance(verdict, Deny):
             return Deny(str(verdict.reason)), name
         if isinstance(verdict, Ask):
-            questions.append((str(verdict.reason), name))
+            questions.append((str(verdict.reason), str(verdict.preview or ""), name))
     if not questions:
         return None, ""
-    reasons, names = zip(*questions, strict=True)
-    return Ask(" ".join(reasons)), ", ".join(names)
+    reasons, previews, names = zip(*questions, strict=True)
+    # Saving replaces half-characters, and the preview must be the same after it is loaded.
+    preview = "\n".join(filter(None, previews)).encode(errors="replace").decode()
+    return Ask(" ".join(reasons), preview), ", ".join(names)
 
 
 def review(hooks: Sequence[AfterHook], result: ToolResult, run: Run) -> ToolResult:

@@ -9,7 +9,7 @@ from .context import Context, View, window
 from .definition import AgentDefinition
 from .events import Ended, Judged, Started
 from .guardrails import AfterHook, BeforeHook
-from .messages import Message, ToolCall, UserMessage
+from .messages import Message, UserMessage
 from .models import Model
 from .run import Listener, Pause, Run, check_history
 from .steps import ask_model, handle_incomplete, is_stuck, stop_early, whole_answer
@@ -52,7 +52,7 @@ class Agent:
                 run.text = whole_answer(run)
                 run.end("done")
 
-    def _act(self, run: Run, approved: ToolCall | None = None) -> None:
+    def _act(self, run: Run, approved: Pause | None = None) -> None:
         run_calls(self, run, approved)  # this may pause the run
         if run.status == "running" and is_stuck(self, run):
             run.end("stuck", "The same call gave the same result three times in a row.")
@@ -108,7 +108,7 @@ class Agent:
                 run.emit(Judged(pause.call, "approved" if approve else "declined", message))
                 if not approve:
                     run.answer(refusal(pause.call, f"Denied by a person. {message}".strip()))
-                self._act(run, pause.call if approve else None)
+                self._act(run, pause if approve else None)
             self._loop(run)
             run.emit(Ended(run.status, run.reason))
         except mistakes.AlreadyAnswered:

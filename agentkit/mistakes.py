@@ -34,10 +34,11 @@ def check_agent(agent: "Agent") -> None:
     for name in ("max_steps", "max_tokens", "max_result_chars"):
         if not isinstance(limit := getattr(agent, name), int) or limit < 1:
             raise ValueError(f"{name} must be a whole number of 1 or more, not {limit!r}.")
-    for hook in (*agent.before_tool, *agent.after_tool):
+    guards = [tool.guard for tool in agent.tools if isinstance(tool, Tool) and tool.guard]
+    for hook in (*guards, *agent.before_tool, *agent.after_tool):
         advice = (
             f"The hook {name_of(hook)} must be a function of two arguments: (call, run) in "
-            "before_tool, and (result, run) in after_tool."
+            "before_tool or guard=, and (result, run) in after_tool."
         )
         check_function(hook, 2, advice)
 

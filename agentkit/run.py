@@ -24,6 +24,7 @@ class Pause:
     id: str
     call: ToolCall
     reason: str
+    preview: str = field(default="", repr=False)  # longer text for the person, such as a diff
 
 
 @dataclass(repr=False)

@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from pydantic_core import to_jsonable_python
 
 from . import schemas
 from .messages import ToolCall
 
+if TYPE_CHECKING:
+    from .guardrails import BeforeHook
+
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
-OPTIONS = ("read_only", "timeout", "polls")
+OPTIONS = ("read_only", "timeout", "polls", "guard")
 DEFAULT_TIMEOUT = 30.0
 MAX_ITEMS = 100_000  # read from a generator, which might never end
 
@@ -38,6 +41,8 @@ class Tool:
     read_only: bool = False  # it changes nothing, so it may run beside its neighbours
     timeout: float | None = field(default=None, repr=False)  # in seconds
     polls: bool = field(default=False, repr=False)  # repeating a call is normal, and not "stuck"
+    # A before hook for this tool's calls. It travels with the tool, so nobody can forget it.
+    guard: "BeforeHook | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name):
@@ -126,7 +131,7 @@ def tool(
 ) -> Tool | Callable[[Callable[..., Any]], Tool]:
     """Make a tool of a function: its name, its docstring and its type hints.
 
-    Use it bare, or with `read_only=True`, `timeout=SECONDS` or `polls=True` (see `Tool`).
+    Use it bare, or with `read_only=True`, `timeout=SECONDS`, `polls=True` or `guard=HOOK`.
     """
     _check_options(options)
     if function is None:
