@@ -1,7 +1,7 @@
 """A small agent library: a loop, tools and guardrails. Start reading at `loop.py`."""
 
 from .definition import AgentDefinition
-from .guardrails import Ask, Deny
+from .hooks import Ask, Deny
 from .loop import Agent
 from .messages import Message, Reply, ToolCall, ToolResult, ToolResults, Usage, UserMessage
 from .models import Model, ModelError, Request, connect

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import workers
 from .events import Judged
-from .guardrails import Ask, Deny, judge, review, summarize
+from .hooks import Ask, Deny, judge, review, summarize
 from .messages import ToolCall, ToolResult, new_id
 from .run import Pause, Run
 from .schemas import BadArguments
@@ -39,9 +39,11 @@ def run_calls(agent: "Agent", run: Run, approved: Pause | None = None) -> None:
     def finish_jobs() -> None:
         for job in list(jobs.values()):
             result, seconds = job.finish()
-            result = review(agent.after_tool, result, run)
+            result, notes = review(agent.after_tool, result, run)
             run.answer(_cut(result, agent.max_result_chars), seconds)
             del jobs[job.call.id]
+            for note in notes:
+                run.emit(note)
 
     try:
         for call in run.unanswered:
@@ -51,7 +53,7 @@ def run_calls(agent: "Agent", run: Run, approved: Pause | None = None) -> None:
                 finish_jobs()  # so that this call's hooks see every earlier result
             outcome = _admit(agent, run, call, approved)
             if isinstance(outcome, Job):
-                jobs[call.id] = outcome
+                jobs[call.id], run.in_flight[call.id] = outcome, outcome.call
                 outcome.start()
                 if alone:
                     finish_jobs()

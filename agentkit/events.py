@@ -16,24 +16,32 @@ Status = Literal[
     "budget",  # out of tokens
     "stuck",  # the same call gave the same result three times in a row
     "truncated",  # the reply was cut off
-    "blocked",  # the provider refused
+    "blocked",  # the provider refused, or a hook refused the input or the answer
     "interrupted",  # Ctrl-C, or Jupyter's stop button
     "failed",  # the model gave no usable reply
 ]
 
 
 @dataclass(frozen=True)
-class Started:
+class OfRun:
+    """Each event names its run, so that one listener can serve many runs at once."""
+
+    run_id: str = field(default="", repr=False, compare=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Started(OfRun):
     """A run began, or was resumed. Each request from here on has this system prompt and tools."""
 
     agent: str
     system: str = field(repr=False)
     tools: list[dict[str, Any]] = field(repr=False)
+    guards: list[str] = field(default_factory=list, repr=False)  # the name of every hook
     kind: Literal["started"] = field(default="started", repr=False)
 
 
 @dataclass(frozen=True)
-class Requested:
+class Requested(OfRun):
     """The model was sent the first `kept` messages of the request before, and then `added`.
 
     Storing each request whole would make a run's size grow with the square of its length.
@@ -47,7 +55,7 @@ class Requested:
 
 
 @dataclass(frozen=True)
-class TextStreamed:
+class TextStreamed(OfRun):
     """The next piece of the reply's text."""
 
     text: str
@@ -55,7 +63,7 @@ class TextStreamed:
 
 
 @dataclass(frozen=True)
-class Waiting:
+class Waiting(OfRun):
     """The request will be tried again after a wait. Text streamed so far in this step is void."""
 
     seconds: float
@@ -64,13 +72,13 @@ class Waiting:
 
 
 @dataclass(frozen=True)
-class Replied:
+class Replied(OfRun):
     reply: Reply
     kind: Literal["replied"] = field(default="replied", repr=False)
 
 
 @dataclass(frozen=True)
-class Judged:
+class Judged(OfRun):
     """The verdict on a call. "approved" and "declined" are a person's answers to an "ask".
 
     A call to an unknown tool, or with bad arguments, never gets as far as a verdict.
@@ -85,7 +93,19 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Answered:
+class Screened(OfRun):
+    """A hook changed or refused some text. The event never holds that text."""
+
+    subject: Literal["input", "result", "answer"]
+    verdict: Literal["changed", "deny"]
+    hook: str
+    reason: str = ""
+    call_id: str = field(default="", repr=False, compare=False)  # whose result it was
+    kind: Literal["screened"] = field(default="screened", repr=False)
+
+
+@dataclass(frozen=True)
+class Answered(OfRun):
     """A call got its result."""
 
     result: ToolResult
@@ -94,7 +114,7 @@ class Answered:
 
 
 @dataclass(frozen=True)
-class Ended:
+class Ended(OfRun):
     """The run returned or raised. If it is resumed, more events follow."""
 
     status: Status
@@ -102,4 +122,6 @@ class Ended:
     kind: Literal["ended"] = field(default="ended", repr=False)
 
 
-Event = Started | Requested | TextStreamed | Waiting | Replied | Judged | Answered | Ended
+Event = (
+    Started | Requested | TextStreamed | Waiting | Replied | Judged | Screened | Answered | Ended
+)

@@ -1,89 +1,247 @@
-"""Guardrails are hooks: plain functions that run before and after each tool call.
+"""Ready-made guardrails. Each function here makes a hook, which you hand to an `Agent`:
 
-A before hook can prevent an action. An after hook can only change what is reported.
-Both fail closed: when a hook breaks, the call does not run, or its result is not shown.
+    before_tool=[require_earlier(...), limit_amount(...), limit_total(...), limit_calls(...),
+                 ask_before(...)]
+    after_tool=[redact()]            # what the model reads
+    on_answer=[redact()]             # what the user reads
+    before_run=[check_input(...)]    # what the user wrote
+
+`tool` is a tool, its name, or a list of those. `reason=` replaces a guardrail's own wording.
+`hooks.py` shows how the agent runs them.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from traceback import format_exception_only
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from fractions import Fraction
+from json import JSONDecodeError
 
+from .hooks import (
+    AfterHook,
+    Ask,
+    BeforeHook,
+    Deny,
+    TextHook,
+    judge,
+    label,
+    name_of,
+    review,
+    summarize,
+)
 from .messages import ToolCall, ToolResult
+from .redaction import API_KEY, CARD, EMAIL, PHONE, Pattern, compile_all, redact
 from .run import Run
+from .tools import Tool
+
+__all__ = [
+    "API_KEY",
+    "CARD",
+    "EMAIL",
+    "PHONE",
+    "AfterHook",
+    "Ask",
+    "BeforeHook",
+    "Deny",
+    "TextHook",
+    "ask_before",
+    "check_input",
+    "judge",
+    "limit_amount",
+    "limit_calls",
+    "limit_total",
+    "redact",
+    "require_earlier",
+    "review",
+    "summarize",
+]
+
+Tools = str | Tool | Iterable[str | Tool]
 
 
-@dataclass(frozen=True)
-class Ask:
-    """Pause the run until a person approves this call. The person reads the reason.
+def require_earlier(
+    tool: Tools,
+    earlier: Tools,
+    *,
+    matches: Callable[[ToolCall, ToolResult], object] | None = None,
+    succeeded: Callable[[ToolResult], object] | None = None,
+    only_first: bool = False,
+    reason: str = "",
+) -> BeforeHook:
+    """Deny `tool` until `earlier` has succeeded in this conversation.
 
-    `preview` is longer text for them, such as a diff. If it is no longer the same when they
-    approve, they are asked again.
+    `matches(call, result)` ties the two together: is this order that customer's?
+    `succeeded(result)` rules out a result that is no error and yet proves nothing, such as [].
+    With `only_first`, the first success is the only one that counts: one customer a conversation.
     """
+    tools, sources = _names(tool), _names(earlier)
+    source = " or ".join(sources)
 
-    reason: str = "This call needs a person's approval."
-    preview: str = field(default="", repr=False)
+    def hook(call: ToolCall, run: Run) -> Deny | None:
+        if call.name not in tools:
+            return None
+        found = [r for r in run.all_results if r.call.name in sources and not r.is_error]
+        found = [result for result in found if _holds(succeeded, result)]
+        if not found:
+            return Deny(reason or f"First call {source} successfully, then try again.")
+        if not any(_holds(matches, call, r) for r in (found[:1] if only_first else found)):
+            return Deny(reason or f"This does not match what {source} found. Tell the user.")
+        return None
 
-
-@dataclass(frozen=True)
-class Deny:
-    """Do not run this call. The model reads the reason, so say what it can do instead."""
-
-    reason: str = "This call is not allowed."
-
-
-BeforeHook = Callable[[ToolCall, Run], Ask | Deny | None]
-AfterHook = Callable[[ToolResult, Run], ToolResult | str | None]
-
-
-def judge(hooks: Sequence[BeforeHook], call: ToolCall, run: Run) -> tuple[Ask | Deny | None, str]:
-    """Return the strictest verdict on a call, and the names of the hooks that gave it."""
-    questions: list[tuple[str, str, str]] = []
-    for hook in hooks:
-        name = name_of(hook)
-        try:
-            shown = replace(call)  # a copy
-            verdict = hook(shown, run)
-            if shown != call:  # its author believes that the tool will get the new arguments
-                raise TypeError("it changed call.args, and a hook can only allow, ask or deny")
-            if not isinstance(verdict, Ask | Deny | None):
-                raise TypeError(f"it returned {verdict!r}, not Ask(...), Deny(...) or None")
-        except (Exception, SystemExit) as error:
-            return Deny(f"The guardrail {name} failed. {summarize(error)}"), name
-        if isinstance(verdict, Deny):
-            return Deny(str(verdict.reason)), name
-        if isinstance(verdict, Ask):
-            questions.append((str(verdict.reason), str(verdict.preview or ""), name))
-    if not questions:
-        return None, ""
-    reasons, previews, names = zip(*questions, strict=True)
-    # Saving replaces half-characters, and the preview must be the same after it is loaded.
-    preview = "\n".join(filter(None, previews)).encode(errors="replace").decode()
-    return Ask(" ".join(reasons), preview), ", ".join(names)
+    rule = f" if {name_of(matches)}" if matches else ""
+    name = f"require_earlier({'/'.join(sources)} before {'/'.join(tools)}{rule})"
+    return label(hook, name, ["before_tool"], [*tools, *sources])
 
 
-def review(hooks: Sequence[AfterHook], result: ToolResult, run: Run) -> ToolResult:
-    """Pass a result through each hook, which returns new text, a new result, or None to keep it."""
-    for hook in hooks:
-        try:
-            # No hook can rewrite what happened, since limits are counted from it.
-            changed = hook(replace(result, call=replace(result.call)), run)
-            if isinstance(changed, ToolResult):
-                result = replace(
-                    changed, call=result.call, ran=result.ran, subresults=result.subresults
-                )
-            elif changed is not None:
-                result = replace(result, content=changed)
-        except (Exception, SystemExit) as error:
-            # Only the kind of error is named. Its message could quote what the hook was to hide.
-            failure = f"the guardrail {name_of(hook)} failed ({type(error).__name__})"
-            content = f"The tool ran, but its result is withheld: {failure}."
-            result = replace(result, content=content, is_error=True)
-    return result
+def limit_amount(
+    tool: Tools, argument: str, most: float, *, ask: bool = False, reason: str = ""
+) -> BeforeHook:
+    """Deny a call whose `argument` is over `most`, or with `ask=True` let a person decide."""
+    tools, limit = _names(tool), _limit(most)
+
+    def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
+        if call.name not in tools:
+            return None
+        amount = as_amount(call.args.get(argument))
+        if amount is None:
+            return Deny(f"The {argument} must be a number above 0.")
+        if amount > limit:
+            return _over(f"The {argument} is over the limit of {most}.", ask, reason)
+        return None
+
+    name = f"limit_amount({'/'.join(tools)}.{argument} <= {most})"
+    return label(hook, name, ["before_tool"], tools, argument)
 
 
-def name_of(function: object) -> str:
-    return getattr(function, "__name__", type(function).__name__)
+def limit_total(
+    tool: Tools, argument: str, most: float, *, ask: bool = False, reason: str = ""
+) -> BeforeHook:
+    """Like `limit_amount`, for the sum over the conversation. A call that ran and failed counts."""
+    tools, limit = _names(tool), _limit(most)
+
+    def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
+        if call.name not in tools:
+            return None
+        amount = as_amount(call.args.get(argument))
+        if amount is None:
+            return Deny(f"The {argument} must be a number above 0.")
+        earlier = [each for each in run.started_calls() if each.name in tools]
+        spent = sum(as_amount(each.args.get(argument)) or 0 for each in earlier)
+        if spent + amount > limit:
+            return _over(f"This would take the total over the limit of {most}.", ask, reason)
+        return None
+
+    name = f"limit_total({'/'.join(tools)}.{argument} <= {most})"
+    return label(hook, name, ["before_tool"], tools, argument)
 
 
-def summarize(error: BaseException) -> str:
-    return "".join(format_exception_only(error)).strip()
+def limit_calls(
+    tool: Tools,
+    most: int,
+    *,
+    per: str | Callable[[ToolCall], object] | None = None,
+    each_turn: bool = False,
+    ask: bool = False,
+    reason: str = "",
+) -> BeforeHook:
+    """Let `tool` run `most` times in a conversation, whether those calls succeed or fail.
+
+    `per="path"` counts each value of that argument separately. It can also be a function of
+    the call. With `each_turn`, the count starts again when the user writes a new message.
+    """
+    tools, argument = _names(tool), per if isinstance(per, str) else ""
+    if type(most) is not int or most < 0:
+        raise ValueError(f"The limit must be a whole number of 0 or more, not {most!r}.")
+    scope = f" per {argument or name_of(per)}" if per else ""
+
+    def group(call: ToolCall) -> object:
+        return per(call) if callable(per) else call.args.get(argument)
+
+    def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
+        if call.name not in tools:
+            return None
+        earlier = [each for each in run.started_calls(each_turn) if each.name in tools]
+        if sum(group(each) == group(call) for each in earlier) < most:
+            return None
+        problem = f"The limit on {call.name} is reached ({most}{scope})."
+        if ask:
+            return Ask(reason or problem)
+        return Deny(reason or f"{problem} Stop, and tell the user what you tried.")
+
+    name = f"limit_calls({'/'.join(tools)} <= {most}{scope}{' each turn' * each_turn})"
+    return label(hook, name, ["before_tool"], tools, argument)
+
+
+def ask_before(*tools: Tools, reason: str = "") -> BeforeHook:
+    """Pause for a person's approval before each call of these tools."""
+    names = _names(*tools)
+
+    def hook(call: ToolCall, run: Run) -> Ask | None:
+        if call.name in names:
+            return Ask(reason or f"{call.name} needs a person's approval.")
+        return None
+
+    return label(hook, f"ask_before({'/'.join(names)})", ["before_tool"], names)
+
+
+def check_input(*patterns: Pattern, max_chars: int | None = None, reason: str = "") -> TextHook:
+    """Refuse a user's message that matches a pattern or is too long. The user reads the reason."""
+    refused = compile_all(patterns)
+    if not refused and max_chars is None:
+        raise ValueError("Say what to refuse: check_input(CARD) or check_input(max_chars=2000).")
+    longest = None if max_chars is None else _limit(max_chars)
+
+    def hook(text: str, run: Run) -> Deny | None:
+        if longest is not None and len(text) > longest:
+            return Deny(reason or f"Please shorten your message to {max_chars:,} characters.")
+        for pattern, kind in refused.items():
+            if pattern.search(text):
+                return Deny(reason or f"Please send your message again without the {kind}.")
+        return None
+
+    rules = [*refused.values(), *([f"{max_chars} characters"] if max_chars else [])]
+    return label(hook, f"check_input({'/'.join(rules)})", ["before_run"])
+
+
+def as_amount(value: object) -> Fraction | None:
+    """The exact value of a number above 0, or of plain digits such as "12.50". Otherwise None."""
+    is_digits = isinstance(value, str) and re.fullmatch(r"[0-9]+(\.[0-9]+)?", value)
+    if isinstance(value, str) and not is_digits:
+        return None
+    try:
+        amount = Fraction(str(value))  # as written, so that 0.1 + 0.2 is exactly 0.3
+    except ValueError:  # True, None, NaN, a list
+        return None
+    return amount if amount > 0 else None
+
+
+def _over(problem: str, ask: bool, reason: str) -> Ask | Deny:
+    if ask:
+        return Ask(reason or problem)
+    return Deny(reason or f"{problem} Do not split it up. A person must handle this.")
+
+
+def _holds(test: Callable[..., object] | None, *arguments: object) -> bool:
+    # A result that was cut is no longer JSON. It proves nothing, but a later one still can.
+    with suppress(JSONDecodeError):
+        return test is None or bool(test(*arguments))
+    return False
+
+
+def _limit(most: object) -> Fraction:
+    if isinstance(most, str) or (limit := as_amount(most)) is None:
+        raise ValueError(f"The limit must be a number above 0, not {most!r}.")
+    return limit
+
+
+def _names(*tools: Tools) -> list[str]:
+    names: list[str] = []
+    for each in tools:
+        if isinstance(each, str | Tool):
+            names.append(each if isinstance(each, str) else each.name)
+        elif isinstance(each, Iterable):
+            names += _names(*each)
+        else:
+            raise TypeError(f'{name_of(each)} is no tool. Give a name, such as "process_refund".')
+    if not names:
+        raise ValueError('Name at least one tool, such as "process_refund".')
+    return names

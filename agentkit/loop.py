@@ -7,12 +7,12 @@ from . import mistakes
 from .calls import refusal, run_calls
 from .context import Context, View, window
 from .definition import AgentDefinition
-from .events import Ended, Judged, Started
-from .guardrails import AfterHook, BeforeHook
-from .messages import Message, UserMessage
+from .events import Ended, Judged, Screened, Started
+from .hooks import AfterHook, BeforeHook, TextHook, name_of
+from .messages import Message
 from .models import Model
-from .run import Listener, Pause, Run, check_history
-from .steps import ask_model, handle_incomplete, is_stuck, stop_early, whole_answer
+from .run import Listeners, Pause, Run, check_history, combine
+from .steps import ask_model, handle_incomplete, is_stuck, stop_early, take_input, whole_answer
 from .tools import Tool
 
 
@@ -24,8 +24,10 @@ class Agent:
     model: Model
     tools: Sequence[Tool] = ()
     _: KW_ONLY
+    before_run: Sequence[TextHook] = ()  # these see the user's message before the model does
     before_tool: Sequence[BeforeHook] = ()
     after_tool: Sequence[AfterHook] = ()
+    on_answer: Sequence[TextHook] = ()  # these see the model's text before anyone else does
     context: Context = field(default_factory=window)
     max_steps: int = 20  # model requests in one run
     max_tokens: int = 1_000_000  # reported input and output tokens in one run
@@ -58,7 +60,7 @@ class Agent:
             run.end("stuck", "The same call gave the same result three times in a row.")
 
     def run(
-        self, prompt: str, *, history: Sequence[Message] = (), on_event: Listener | None = None
+        self, prompt: str, *, history: Sequence[Message] = (), on_event: Listeners = None
     ) -> Run:
         """Work on one user message. Pass `history=earlier.messages` to continue a conversation."""
         if not isinstance(prompt, str) or not prompt.strip():
@@ -68,8 +70,8 @@ class Agent:
         mistakes.check_listener(on_event)
         messages = list(history or ())
         check_history(messages)
-        run = Run(self.definition.name, [*messages, UserMessage(prompt)], start=len(messages))
-        return self._carry_out(run, on_event)
+        run = Run(self.definition.name, messages, start=len(messages))
+        return self._carry_out(run, on_event, notes=take_input(self, run, prompt))
 
     def resume(
         self,
@@ -77,7 +79,7 @@ class Agent:
         *,
         approve: bool | None = None,
         message: str = "",
-        on_event: Listener | None = None,
+        on_event: Listeners = None,
     ) -> Run:
         """Answer a paused run's question, or go on with an interrupted or failed run.
 
@@ -92,18 +94,21 @@ class Agent:
     def _carry_out(
         self,
         run: Run,
-        on_event: Listener | None,
+        on_event: Listeners,
         pause: Pause | None = None,
         approve: bool | None = None,
         message: str = "",
+        notes: Sequence[Screened] = (),
     ) -> Run:
         """Run the loop. Whatever it raises carries the run, so that no work is lost."""
         try:
             if pause:
                 mistakes.claim(pause)
-            run.listener = on_event
+            run.listener = combine(on_event)
             declarations = [tool.declaration for tool in self.allowed.values()]
-            run.emit(Started(run.agent, self.definition.system_prompt, declarations))
+            run.emit(Started(run.agent, self.definition.system_prompt, declarations, self.guards))
+            for note in notes:
+                run.emit(note)
             if pause:
                 run.emit(Judged(pause.call, "approved" if approve else "declined", message))
                 if not approve:
@@ -122,9 +127,17 @@ class Agent:
             run.listener = None
         return run
 
+    @property
+    def guards(self) -> list[str]:
+        """The names of this agent's hooks, with those that its tools carry."""
+        own = [tool.guard for tool in self.allowed.values() if tool.guard]
+        hooks = [*self.before_run, *own, *self.before_tool, *self.after_tool, *self.on_answer]
+        return list(dict.fromkeys(map(name_of, hooks)))
+
     def __post_init__(self) -> None:
         """A programmer's mistake raises here, and not halfway through a conversation."""
-        for name in ("tools", "before_tool", "after_tool"):
+        for name in ("tools", *mistakes.SEAMS):
             object.__setattr__(self, name, mistakes.check_list(name, getattr(self, name)))
         mistakes.check_agent(self)
         object.__setattr__(self, "allowed", mistakes.select_tools(self.tools, self.definition))
+        mistakes.check_hooks(self)

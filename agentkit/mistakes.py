@@ -6,12 +6,14 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from .definition import AgentDefinition
-from .guardrails import name_of
+from .hooks import Needs, name_of
 from .run import Pause, Run
 from .tools import Tool
 
 if TYPE_CHECKING:
     from .loop import Agent
+
+SEAMS = {"before_run": "text", "before_tool": "call", "after_tool": "result", "on_answer": "text"}
 
 _answered_pauses: dict[str, object] = {}
 
@@ -34,13 +36,48 @@ def check_agent(agent: "Agent") -> None:
     for name in ("max_steps", "max_tokens", "max_result_chars"):
         if not isinstance(limit := getattr(agent, name), int) or limit < 1:
             raise ValueError(f"{name} must be a whole number of 1 or more, not {limit!r}.")
-    guards = [tool.guard for tool in agent.tools if isinstance(tool, Tool) and tool.guard]
-    for hook in (*guards, *agent.before_tool, *agent.after_tool):
-        advice = (
-            f"The hook {name_of(hook)} must be a function of two arguments: (call, run) in "
-            "before_tool or guard=, and (result, run) in after_tool."
-        )
-        check_function(hook, 2, advice)
+
+
+def check_hooks(agent: "Agent") -> None:
+    tools = {tool.name: tool for tool in agent.tools}
+    for seam in SEAMS:
+        for hook in getattr(agent, seam):
+            _check_hook(hook, seam, tools)
+    for tool in agent.allowed.values():
+        if tool.guard is not None:
+            needs = _check_hook(tool.guard, "before_tool", tools)
+            if needs.tools and tool.name not in needs.tools:
+                raise ValueError(
+                    f"The guard of {tool.name} sees only that tool's calls, so "
+                    f"{name_of(tool.guard)} guards nothing there. Put it in before_tool=[...]."
+                )
+
+
+def _check_hook(hook: object, seam: str, tools: dict[str, Tool]) -> Needs:
+    name, needs = name_of(hook), getattr(hook, "needs", None)
+    if not isinstance(needs, Needs):
+        needs = Needs([seam])
+    if seam not in needs.seams:
+        raise TypeError(f"{name} does not work in {seam}. Put it in {' or '.join(needs.seams)}.")
+    advice = f"The hook {name} must be a function of two arguments: ({SEAMS[seam]}, run)."
+    check_function(hook, 2, advice)
+    for tool in needs.tools:
+        if tool not in tools:
+            raise ValueError(f"{name} names {tool!r}, which is no tool here.{_hint(tool, tools)}")
+        # A schema that lists no properties gives nothing to check against.
+        known = tools[tool].input_schema.get("properties", [needs.argument])
+        if needs.argument and needs.argument not in known:
+            problem = f"{name} names {needs.argument!r}, which is no parameter of {tool}."
+            raise ValueError(problem + _hint(needs.argument, known))
+    return needs
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    return f"{_guess(name, known)} Use one of: {', '.join(known) or '(none)'}."
+
+
+def _guess(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, known, 1))
 
 
 def select_tools(tools: Sequence[Tool], definition: AgentDefinition) -> dict[str, Tool]:
@@ -53,7 +90,7 @@ def select_tools(tools: Sequence[Tool], definition: AgentDefinition) -> dict[str
             raise ValueError(f"Two tools are named {tool.name!r}. Rename or remove one of them.")
     for name in definition.allowed_tools:
         if name not in by_name:
-            guess = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, by_name, 1))
+            guess = _guess(name, by_name)
             raise ValueError(
                 f"allowed_tools of {definition.name} names {name!r}, but no such tool was given."
                 f"{guess} Add it to tools=[...], or use one of: {', '.join(by_name) or '(none)'}."
@@ -73,11 +110,12 @@ def check_function(function: Any, arguments: int, advice: str) -> None:
 
 
 def check_listener(on_event: object) -> None:
-    advice = "on_event must be a function of one event, such as print or Trace()."
-    if isinstance(on_event, type):
-        raise TypeError(advice)
+    advice = "on_event must be a function of one event, such as print or Trace(), or a list."
     if on_event is not None:
-        check_function(on_event, 1, advice)
+        for listener in on_event if isinstance(on_event, list | tuple) else [on_event]:
+            if isinstance(listener, type):
+                raise TypeError(advice)
+            check_function(listener, 1, advice)
 
 
 def check_resume(agent: "Agent", run: Run, approve: bool | None) -> None:

@@ -1,7 +1,8 @@
 """A run: everything that happened from one user message on. It is plain data, and can be saved."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,12 @@ from pydantic import Discriminator
 
 from . import files
 from .events import Answered, Event, Status, TextStreamed
-from .messages import Message, Reply, ToolCall, ToolResult, ToolResults, Usage
+from .messages import Message, Reply, ToolCall, ToolResult, ToolResults, Usage, new_id
 
 FORMAT = files.Format("agentkit.run", version=1, noun="saved run")
 
 Listener = Callable[[Event], object]
+Listeners = Listener | Sequence[Listener] | None
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,12 @@ class Run:
     usage: Usage = field(default_factory=Usage)
     pause: Pause | None = None
     events: list[Annotated[Event, Discriminator("kind")]] = field(default_factory=list)
+    id: str = field(default_factory=lambda: new_id("run"), compare=False)  # kept on resume
 
     def __post_init__(self) -> None:
-        self.listener: Listener | None = None  # not a field, so it is neither saved nor copied
+        # These are not fields, so they are neither saved nor copied.
+        self.listener: Listener | None = None
+        self.in_flight: dict[str, ToolCall] = {}  # calls that started and have no result yet, by id
 
     def __repr__(self) -> str:
         outcome = f"text={self.text!r}" if self.status == "done" else f"reason={self.reason!r}"
@@ -58,6 +63,11 @@ class Run:
     def all_results(self) -> list[ToolResult]:
         """The results of the whole conversation and its subagents. Sum a total over these."""
         return list(_with_subresults(results_in(self.messages)))
+
+    def started_calls(self, this_turn: bool = False) -> list[ToolCall]:
+        """Each call that ran in the conversation, or is running now. Count a limit over these."""
+        results = _with_subresults(results_in(self.messages[self.start if this_turn else 0 :]))
+        return [*(result.call for result in results if result.ran), *self.in_flight.values()]
 
     @property
     def pending(self) -> ToolCall | None:
@@ -86,7 +96,8 @@ class Run:
             FORMAT.check(data)
             run = files.parse(cls, data["run"])
             check_history(run.messages, complete=run.status not in ("paused", "running"))
-            if not 0 <= run.start < len(run.messages):
+            # A run whose input was refused has no message of its own.
+            if not 0 <= run.start < len(run.messages) + (run.status == "blocked"):
                 raise ValueError("its first message is missing")
             waiting = [call.id for call in run.unanswered[:1] if run.status == "paused"]
             asked = [run.pause.call.id] if run.pause else []
@@ -101,6 +112,7 @@ class Run:
 
     def emit(self, event: Event, quiet: bool = False) -> None:
         """Record an event. With `quiet`, for cleaning up, a listener's error is not raised."""
+        vars(event)["run_id"] = self.id  # it is frozen for those who get it
         if not isinstance(event, TextStreamed):
             self.events.append(event)
         try:
@@ -112,6 +124,7 @@ class Run:
 
     def answer(self, result: ToolResult, seconds: float = 0.0, quiet: bool = False) -> None:
         """Give the next unanswered call its result."""
+        self.in_flight.pop(result.call.id, None)
         if isinstance(last := self.messages[-1], ToolResults):
             self.messages[-1] = ToolResults([*last.results, result])
         else:
@@ -120,6 +133,19 @@ class Run:
 
     def end(self, status: Status, reason: str = "") -> None:
         self.status, self.reason = status, reason
+
+
+def combine(listeners: Listeners) -> Listener | None:
+    """Make one listener of a list. Each gets the event, in order, even if one before it raises."""
+    if not isinstance(listeners, Sequence):
+        return listeners
+
+    def tell_all(event: Event) -> None:
+        with ExitStack() as stack:
+            for listener in reversed(listeners):
+                stack.callback(listener, event)
+
+    return tell_all
 
 
 def results_in(messages: Iterable[Message]) -> Iterator[ToolResult]:

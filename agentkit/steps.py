@@ -6,10 +6,10 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from .calls import NOT_STARTED, refusal
-from .context import View
-from .events import Ended, Event, Replied, Requested, TextStreamed, Waiting
-from .guardrails import summarize
-from .messages import Reply, ToolCall
+from .context import View, common_start
+from .events import Ended, Event, Replied, Requested, Screened, TextStreamed, Waiting
+from .hooks import Deny, screen, summarize
+from .messages import Reply, ToolCall, UserMessage
 from .models import ModelError, Request
 from .run import Run, results_in
 
@@ -18,6 +18,16 @@ if TYPE_CHECKING:
 
 MAX_DISCARDED = 3  # empty or malformed replies in a row, before the run fails
 MAX_REPEATS = 3  # identical calls with identical results in a row, before it is stuck
+
+
+def take_input(agent: "Agent", run: Run, prompt: str) -> list[Screened]:
+    """Add the user's message to the history, unless a `before_run` hook refuses it."""
+    text, notes = screen(agent.before_run, "input", prompt, run)
+    if isinstance(text, Deny):
+        run.end("blocked", text.reason)
+    else:
+        run.messages.append(UserMessage(text))
+    return notes
 
 
 def ask_model(agent: "Agent", run: Run, view: View) -> Reply:
@@ -38,7 +48,8 @@ def ask_model(agent: "Agent", run: Run, view: View) -> Reply:
         list(view.sent),
         list(agent.allowed.values()),
         attempt=run.discarded,
-        on_text=lambda text: report(TextStreamed(text)),
+        # A secret can lie across two pieces, so text that hooks must see first is not streamed.
+        on_text=lambda text: None if agent.on_answer else report(TextStreamed(text)),
         on_wait=lambda seconds, reason: report(Waiting(seconds, reason)),
     )
     started = time.monotonic()
@@ -59,9 +70,26 @@ def ask_model(agent: "Agent", run: Run, view: View) -> Reply:
     reply = replace(reply, calls=calls, seconds=reply.seconds or time.monotonic() - started)
     run.steps += 1
     run.usage += reply.usage
+    if agent.on_answer and reply.text.strip():
+        reply = _screen_answer(agent, run, reply)
     run.discarded = run.discarded + 1 if _is_unusable(reply) else 0
     run.emit(Replied(reply))
     return reply
+
+
+def _screen_answer(agent: "Agent", run: Run, reply: Reply) -> Reply:
+    """Let `on_answer` hooks at the model's text before any event or message holds it."""
+    earlier = whole_answer(run)  # not empty only if the provider paused in mid-answer
+    text, notes = screen(agent.on_answer, "answer", earlier + reply.text, run)
+    for note in notes:
+        run.emit(note)
+    if isinstance(text, Deny):
+        run.end("blocked", text.reason)
+        return replace(reply, text="", calls=[], opaque={}, stop="blocked", detail=text.reason)
+    text = text[common_start(earlier, text) :]
+    run.emit(TextStreamed(text))
+    # The provider's own form of the turn holds the old text too.
+    return reply if text == reply.text else replace(reply, text=text, opaque={})
 
 
 def _is_unusable(reply: Reply) -> bool:
@@ -70,6 +98,8 @@ def _is_unusable(reply: Reply) -> bool:
 
 def handle_incomplete(run: Run, reply: Reply) -> None:
     """Deal with a reply that is neither a whole answer nor whole calls. Its calls never run."""
+    if run.status != "running":
+        return  # a hook refused it
     detail = f" ({reply.detail})" if reply.detail else ""
     if _is_unusable(reply):  # it stays out of the history, and the loop asks again
         if run.discarded % MAX_DISCARDED == 0:

@@ -16,7 +16,7 @@ from . import schemas
 from .messages import ToolCall
 
 if TYPE_CHECKING:
-    from .guardrails import BeforeHook
+    from .hooks import BeforeHook
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
 OPTIONS = ("read_only", "timeout", "polls", "guard")

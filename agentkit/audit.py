@@ -1,0 +1,168 @@
+"""An audit log: a listener that writes down every call, verdict, approval and result.
+
+log = AuditLog("audit.jsonl")
+agent.run("Refund ORD-456.", on_event=log)  # or on_event=[Trace(), log]
+"""
+
+import json
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from . import files, redaction
+from .events import Answered, Ended, Event, Judged, Replied, Screened, Started
+from .messages import ToolCall
+
+FORMAT = files.Format("agentkit.audit", version=1, noun="log of an agent's calls")
+# A password has no shape to know it by, but the argument that holds it has a name.
+SECRET_NAME = re.compile(r"(password|passphrase|secret|token|api_?key|authorization)$", re.I)
+# These fields hold what a user, a model or a tool wrote. The others are ours, or the programmer's.
+FREE_TEXT = ("tool", "args", "malformed", "reason", "preview", "content")
+
+DEFAULT_REDACTION = redaction.redact()
+
+Entry = dict[str, Any]
+
+
+class AuditError(OSError):
+    """The log could not be written, so the run stopped before anything else could act."""
+
+
+class AuditLog:
+    """Append to a JSON Lines file. Threads and processes can share one file.
+
+    `redact` is a function from text to text, by default `redact()`. None keeps everything.
+    """
+
+    def __init__(
+        self, path: str | Path, *, redact: Callable[[str], str] | None = DEFAULT_REDACTION
+    ) -> None:
+        self.path, self.redact = Path(path).absolute(), redact  # a tool may change the folder
+        if redact is not None and not (callable(redact) and isinstance(redact("text"), str)):
+            raise TypeError("redact takes a function from text to text, such as redact(EMAIL).")
+        self._lock = threading.Lock()
+        with self._open() as file, FORMAT.reading(self.path):
+            file.seek(0)
+            if first := file.readline().strip():
+                check_line(first.decode("utf-8-sig"))  # so as never to add to somebody else's file
+
+    def __repr__(self) -> str:
+        return f"AuditLog({self.path.name!r})"
+
+    def __call__(self, event: Event) -> None:
+        lines = [self._line(entry, event) for entry in entries_for(event)]
+        if not lines:
+            return
+        with self._open() as file:
+            if file.seek(0, os.SEEK_END):
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # a crash tore the last line, and must not spoil ours
+                    lines.insert(0, "\n")
+            file.write("".join(lines).encode())
+            file.flush()
+            if isinstance(event, Judged | Ended):
+                os.fsync(file.fileno())  # on the disk before the tool starts
+
+    def _line(self, entry: Entry, event: Event) -> str:
+        for name in entry.keys() & FREE_TEXT:
+            entry[name] = self._hide(entry[name])
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        return json.dumps(FORMAT.header | {"time": time, "run": event.run_id} | entry) + "\n"
+
+    def _hide(self, value: Any) -> Any:
+        """Redact each piece by itself, so that the line is still JSON."""
+        if self.redact is None or value is None:
+            return value
+        if isinstance(value, dict):
+            return {
+                self.redact(key): "[secret]" if SECRET_NAME.search(key) else self._hide(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._hide(item) for item in value]
+        hidden = self.redact(str(value))  # a card number can come as a number
+        return value if hidden == str(value) else hidden
+
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        # Opened for each event, so that there is nothing to close and the file can be rotated.
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self._lock, open(self.path, "a+b", opener=_private) as file, _locked(file):
+                yield file
+        except OSError as error:
+            cause = error.strerror or error
+            raise AuditError(f"Cannot write the audit log {self.path}: {cause}.") from error
+
+
+def entries_for(event: Event) -> Iterator[Entry]:
+    """What the log says about an event. It leaves out what the user and the model say."""
+    match event:
+        case Started():
+            tools = [tool["name"] for tool in event.tools]
+            yield {"event": "start", "agent": event.agent, "tools": tools, "guards": event.guards}
+        case Replied(reply=reply):
+            for call in reply.calls:  # also those that never get as far as a verdict
+                yield _about(call, "call") | {"malformed": call.malformed}
+        case Judged(verdict="approved" | "declined"):
+            answer = {"verdict": event.verdict, "reason": event.reason}
+            yield _about(event.call, "approval") | answer
+        case Judged():
+            why = {"guard": event.hook, "reason": event.reason, "preview": event.preview}
+            yield _about(event.call, "verdict") | {"verdict": event.verdict} | why
+        case Answered(result=result):
+            outcome = {"ran": result.ran, "is_error": result.is_error, "content": result.content}
+            yield _about(result.call, "result") | outcome | {"seconds": round(event.seconds, 3)}
+        case Screened():
+            what = {"event": "screen", "call": event.call_id, "subject": event.subject}
+            yield what | {"verdict": event.verdict, "guard": event.hook, "reason": event.reason}
+        case Ended():
+            yield {"event": "end", "status": event.status, "reason": event.reason}
+
+
+def check_line(line: str) -> Entry | None:
+    """Read one line of a log. None stands for a line of ours that a crash cut short."""
+    try:
+        entry: Entry = json.loads(line)
+    except json.JSONDecodeError:
+        opening = json.dumps(FORMAT.header).partition(",")[0]
+        if line.startswith(opening) or opening.startswith(line):
+            return None
+        raise
+    FORMAT.check(entry)
+    return entry
+
+
+def _about(call: ToolCall, event: str) -> Entry:
+    return {"event": event, "call": call.id, "tool": call.name, "args": call.args}
+
+
+def _private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
+@contextmanager
+def _locked(file: BinaryIO) -> Iterator[None]:
+    """Keep other processes out. The system lets go of the lock if this one is killed."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        # Windows also keeps readers out of what is locked, so lock a byte far beyond any text.
+        file.seek(2**31 - 2)
+        msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+        try:
+            yield
+        finally:
+            file.seek(2**31 - 2)
+            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX)  # until the file is closed
+        yield
