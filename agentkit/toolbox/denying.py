@@ -1,0 +1,94 @@
+"""Commands that are not worth a question. Safety does not rest on this: what it misses still asks."""
+
+import os
+import re
+
+from .paths import Gate, Secret, is_secret
+from .shell_words import program_of, split
+
+DELETES = "Deleting files is not allowed. Tell the user that you cannot do it."
+DESTROYS = "That command could do lasting damage, so it is not allowed."
+SECRETS = "That command names a file that may hold secrets, so it is not allowed."
+
+DELETERS = {"rm", "rmdir", "unlink", "shred", "del", "erase", "rd", "remove-item", "ri"}
+DESTROYERS = re.compile(
+    r"mkfs(\..+)?|wipefs|fdisk|diskpart|format|format-volume|shutdown|reboot|halt|poweroff"
+    r"|sudo|doas|su|runas|dropdb"
+)
+# These destroy only with certain arguments. Each pattern must match a whole run of them.
+DESTRUCTIVE_ARGUMENTS = {
+    "git": r"push( \S+)* (--force\S*|--mirror|--delete|-[a-z]*[fd][a-z]*|[+:]\S+)"
+    r"|reset( \S+)* --hard|clean( \S+)* (--force|-[a-mo-z]*f[a-mo-z]*)",
+    "find": r"-delete",
+    "dd": r"of=\S+",
+    "chmod": r"0?777|[ao]\+r?wx?",
+}
+# These run the command that follows them.
+WRAPPERS = {"env", "xargs", "nohup", "nice", "time", "timeout", "exec", "busybox", "then", "do"}
+SHELLS = {"sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh", "eval"}
+SEARCHERS = {"grep", "egrep", "fgrep", "rg", "findstr", "select-string"}
+# What follows these is a message or a pattern, not a file to open.
+TEXT_OPTIONS = re.compile(r"-a?m|-[ekS]|-i?name|--(message|grep|exclude\S*)")
+
+
+def objection(gate: Gate, command: str, depth: int = 0) -> str | None:
+    """Why a command is denied, or None."""
+    commands, files = split(command)
+    if any(_names_secret(gate, file) for file in files):
+        return SECRETS
+    reasons = (_objection_to(gate, words, depth) for words in commands)
+    return next(filter(None, reasons), None)
+
+
+def _objection_to(gate: Gate, words: list[str], depth: int) -> str | None:
+    while words and (program_of(words[0]) in WRAPPERS or re.match(r"\w+=|[-{\d]", words[0])):
+        words = words[1:]
+    if not words or depth > 3 or words[1:] in (["--help"], ["--version"], ["/?"]):
+        return None
+    program, arguments = program_of(words[0]), words[1:]
+    if program in DELETERS:
+        return DELETES
+    if DESTROYERS.fullmatch(program):
+        return DESTROYS
+    if program in SHELLS:
+        inner = " ".join(word for word in arguments if word.lower() not in ("/c", "/k"))
+        return objection(gate, inner, depth + 1)
+    for position, word in enumerate(arguments):
+        if program == "find" and word in ("-exec", "-execdir"):
+            return _objection_to(gate, arguments[position + 1 :], depth + 1)
+    # A quoted sentence is one argument, and must not read as several.
+    line = " ".join(word.replace(" ", "_") for word in arguments)
+    pattern = DESTRUCTIVE_ARGUMENTS.get(program)
+    if pattern and re.search(rf"(^| )({pattern})( |$)", line):
+        return DESTROYS
+    return SECRETS if any(_names_secret(gate, word) for word in _files(program, words)) else None
+
+
+def _files(program: str, words: list[str]) -> list[str]:
+    """The arguments that could name a file to open."""
+    if program in ("echo", "printf", "write-host") or words[:2] == ["git", "check-ignore"]:
+        return []
+    files = [
+        word
+        for previous, word in zip(words, words[1:], strict=False)  # noqa: RUF007
+        if not TEXT_OPTIONS.fullmatch(previous) and not TEXT_OPTIONS.fullmatch(word.split("=")[0])
+    ]
+    if (program in SEARCHERS and "-e" not in words) or words[:2] == ["git", "grep"]:
+        return [word for word in files if not word.startswith("-")][1 + (program == "git") :]
+    return files
+
+
+def _names_secret(gate: Gate, word: str) -> bool:
+    if "://" in word:
+        return False
+    try:
+        exists = os.path.lexists(gate.resolve(word))
+    except Secret:
+        exists = os.path.lexists(gate.root / word)
+        if exists:
+            return True  # also a link with an innocent name
+    except Exception:
+        exists = False
+    # A bare word such as "secrets" is more often a topic than a file.
+    looks_like_path = " " not in word and re.search(r"[./\\]|^id_", word) is not None
+    return looks_like_path and any(map(is_secret, re.split(r"[/\\=:@]", word)))

@@ -1,0 +1,130 @@
+"""The path gate. Every path that a model gives goes through `Gate.resolve`."""
+
+import os
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..tools import ToolError
+
+STATE = ".agentkit"  # holds the backups
+PROTECTED = {".git", STATE}
+# Installed or generated, and often huge. A walk stays out of these unless it starts in one.
+CLUTTER = re.compile(r"\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|\.ipynb_checkpoints")
+SECRET = re.compile(
+    r"""\.env([._-].*)? | .*\.(env|envrc|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate)
+    | (.*[._-])?(credentials?|secrets?|private[._-]?keys?)([._-].*)?
+    | id_(rsa|dsa|ecdsa|ed25519).* | [._]netrc
+    | \.(ssh|aws|azure|gnupg|kube|docker|npmrc|pypirc|pgpass|htpasswd)""",
+    re.VERBOSE | re.DOTALL,
+)
+# Windows opens a device for these names in any folder, and reads "a:b" as a hidden part of "a".
+SPECIAL = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*[:\x00-\x1f].*")
+
+
+class Secret(ToolError):
+    """A path names a file that may hold keys or passwords."""
+
+
+def fold(name: str) -> str:
+    """One spelling for all the names that Windows or macOS would take for the same file."""
+    if not name.isascii():
+        visible = (letter for letter in name if unicodedata.category(letter) != "Cf")
+        name = unicodedata.normalize("NFKC", "".join(visible))
+    return name.casefold().rstrip(". ")
+
+
+def is_secret(name: str) -> bool:
+    return SECRET.fullmatch(fold(name)) is not None
+
+
+def is_hidden(name: str) -> bool:
+    return is_secret(name) or fold(name) in PROTECTED
+
+
+def holds_home(folder: Path) -> bool:
+    """Whether this is a drive's root, the home folder or a folder above it."""
+    home = Path.home().resolve()
+    above = [other for other in (home, *home.parents) if other.exists()]
+    return folder == folder.parent or any(folder.samefile(other) for other in above)
+
+
+@dataclass(frozen=True)
+class Gate:
+    root: Path  # absolute, with its links resolved
+
+    def resolve(self, path: str) -> Path:
+        """Return the real place of a path, or raise `ToolError` if it is not the model's to use."""
+        outside = ToolError(f"{path} is outside the project. Use a path from list_files.")
+        joined = self.root / path
+        # Judged by its spelling first: on Windows, just resolving //host/share contacts the host.
+        spelled = Path(os.path.normpath(joined))
+        if path.startswith("~") or not spelled.is_relative_to(self.root):
+            raise outside
+        self._check_names(path, spelled)
+        real = Path(os.path.realpath(joined))
+        # At a loop of links, realpath gives up and leaves later links in place.
+        if not real.is_relative_to(self.root) or real != Path(os.path.realpath(real)):
+            raise outside
+        self._check_names(path, real)
+        return real
+
+    def locate(self, path: str) -> Path:
+        """Like `resolve`, but forgive what models write: backslashes, and "/" for the root."""
+        path = path.strip().replace("\\", "/")
+        if path.startswith("/"):
+            inside = Path(os.path.normpath(self.root / path.lstrip("/")))
+            if inside.is_relative_to(self.root) and os.path.lexists(inside):
+                path = path.lstrip("/")
+        return self.resolve(path)
+
+    def name(self, path: Path) -> str:
+        """The path as the model reads it, which is the same on every machine."""
+        return path.relative_to(self.root).as_posix()
+
+    def walk(self, folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Yield the name and entry of each file and folder that the gate lets through."""
+        start = len(os.path.join(self.root, ""))  # noqa: PTH118 (a Path for each file is slow)
+        for entry in scan(folder):
+            if is_hidden(entry.name) or CLUTTER.fullmatch(entry.name):
+                continue
+            if is_link(entry):
+                try:
+                    self.resolve(entry.path)
+                except ToolError:
+                    continue
+            yield entry.path[start:].replace(os.sep, "/"), entry
+
+    def _check_names(self, path: str, place: Path) -> None:
+        for part in place.relative_to(self.root).parts:
+            if is_secret(part):
+                raise Secret(f"{path} may hold secrets, so it is off limits.")
+            if fold(part) in PROTECTED:
+                raise ToolError(f"{path} is protected, so it is off limits.")
+            if SPECIAL.fullmatch(fold(part)) or not part.isprintable():
+                raise ToolError(f"{path!r} is not a valid file name.")
+
+
+def is_link(entry: os.DirEntry[str]) -> bool:
+    if os.name == "nt":  # a junction is a link too, though is_symlink says no
+        return bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) & 0x20000000)
+    return entry.is_symlink()
+
+
+def scan(top: Path) -> Iterator[os.DirEntry[str]]:
+    """Yield all entries, nearest first and sorted. Enters no link, hidden folder or clutter."""
+    folders = deque([str(top)])
+    while folders:
+        try:
+            with os.scandir(folders.popleft()) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+        except OSError:
+            continue  # one unreadable folder should not hide all the others
+        for entry in entries:
+            yield entry
+            is_folder = entry.is_dir(follow_symlinks=False) and not is_link(entry)
+            if is_folder and not is_hidden(entry.name) and not CLUTTER.fullmatch(entry.name):
+                folders.append(entry.path)

@@ -1,0 +1,50 @@
+"""Run pytest, and sum it up in a form that has no times, versions or paths of this machine."""
+
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+from ..tools import ToolError
+from .processes import Runner, scratch_folder
+
+COMMAND = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
+MAX_LISTED = 20
+
+
+def run_tests(runner: Runner) -> str:
+    with scratch_folder() as scratch:
+        report = scratch / "report.xml"
+        code, output = runner.run([*COMMAND, "--rootdir=.", f"--junitxml={report}"], scratch)
+        if not report.is_file() or report.is_symlink():
+            raise ToolError(f"pytest did not run to its end.\n{_portable(output, runner.root)}")
+        cases = list(ElementTree.parse(report).iter("testcase"))
+    counts: Counter[str] = Counter()
+    failures = []
+    for case in cases:
+        problem = next((part for part in case if part.tag in ("failure", "error")), None)
+        if problem is None:
+            counts["passed" if case.find("skipped") is None else "skipped"] += 1
+            continue
+        counts["failed"] += 1
+        name = ".".join(filter(None, [case.get("classname"), case.get("name")]))
+        failures.append(f"FAILED {name}: {_portable(_cause(problem), runner.root)[:300]}")
+    if code not in (0, 5) and not failures:  # 5 is pytest's code for "no tests"
+        raise ToolError(f"pytest ended with exit code {code}.\n{_portable(output, runner.root)}")
+    if not cases:
+        return "No tests were found."
+    skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
+    summary = f"{counts['passed']} passed, {counts['failed']} failed{skipped}."
+    return "\n".join([summary, *failures[:MAX_LISTED]])
+
+
+def _cause(problem: ElementTree.Element) -> str:
+    message = problem.get("message", "")
+    if message == "collection failure":  # the file could not be imported
+        return " ".join(" ".join(re.findall(r"^E +(.*)", problem.text or "", re.M)).split())
+    return message.partition("\n")[0]
+
+
+def _portable(text: str, root: Path) -> str:
+    return re.sub(rf"{re.escape(str(root))}[/\\]?| at 0x[0-9a-fA-F]+", "", text)

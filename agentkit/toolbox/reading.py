@@ -1,0 +1,96 @@
+"""Listing, reading and searching: plain Python behind the gate, with no shell."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from itertools import islice, takewhile
+from pathlib import Path
+
+from ..tools import ToolError
+from . import matcher
+from .matcher import MAX_BYTES, lines_of
+from .paths import Gate
+
+MAX_LISTED = 200
+MAX_CHARS = 16_000  # under the loop's own limit, so that the note on how to go on is not cut off
+SEARCH_SECONDS = 10.0
+
+
+def read_start(gate: Gate, file: Path) -> bytes:
+    """Return a text file's bytes. More than `MAX_BYTES` of them means that there are still more."""
+    name = gate.name(file)
+    if file.is_dir():
+        raise ToolError(f"{name} is a folder. Use list_files to see its files.")
+    if not file.exists():
+        raise ToolError(f"There is no file {name}. Use list_files to see the files.")
+    if not file.is_file():  # opening a pipe would wait for ever
+        raise ToolError(f"{name} is not a regular file.")
+    with file.open("rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if b"\0" in data:
+        raise ToolError(f"{name} is binary or UTF-16, not UTF-8 text.")
+    return data
+
+
+def list_files(gate: Gate, path: str) -> str:
+    start = _existing(gate, path)
+    if not start.is_dir():
+        return gate.name(start)
+    found = islice(gate.walk(start), MAX_LISTED + 1)
+    names = [name + "/" * os.path.isdir(entry) for name, entry in found]  # noqa: PTH112
+    listing = sorted(names[:MAX_LISTED])
+    if len(names) > MAX_LISTED:
+        listing.append("[There are more. List one folder to see its files.]")
+    return "\n".join(listing) or "The folder is empty."
+
+
+def read_file(gate: Gate, path: str, start: int, end: int | None) -> str:
+    data = read_start(gate, gate.locate(path))
+    lines = lines_of(data[:MAX_BYTES])
+    start = max(start, 1)  # models often count from 0
+    if not lines:
+        return "The file is empty."
+    extent = f"{len(lines)}" + (" in the first 10 MB" if len(data) > MAX_BYTES else "")
+    chosen = lines[start - 1 : end if end and end > 0 else None]
+    if not chosen:
+        raise ToolError(f"No lines are in that range. The lines run from 1 to {extent}.")
+    text = "\n".join(chosen)
+    if len(text) > MAX_CHARS:
+        whole_lines, newline, _ = text[:MAX_CHARS].rpartition("\n")
+        text = whole_lines if newline else f"{text[:MAX_CHARS]} [The line is cut here.]"
+    last = start + text.count("\n")
+    if (start, last) != (1, len(lines)) or len(data) > MAX_BYTES:
+        text += f"\n[Lines {start} to {last} of {extent}.]"
+    return text
+
+
+def search_files(gate: Gate, pattern: str, path: str) -> str:
+    if not pattern:
+        raise ToolError("The pattern is empty. Give the text to look for.")
+    start = _existing(gate, path)
+    deadline = time.monotonic() + SEARCH_SECONDS
+    names = [gate.name(start)]
+    if start.is_dir():
+        found = takewhile(lambda _: time.monotonic() < deadline, gate.walk(start))
+        names = sorted(name for name, _ in found)
+    # A slow pattern cannot be stopped in a thread, and would freeze every other thread too.
+    seconds = max(deadline - time.monotonic(), 0.001)
+    search = subprocess.run(
+        [sys.executable, "-I", "-S", matcher.__file__],
+        input=json.dumps([pattern, names, seconds]).encode(),
+        capture_output=True,
+        cwd=gate.root,
+    )
+    lines = lines_of(search.stdout)
+    if search.returncode or time.monotonic() > deadline:
+        lines.append("[The search did not finish. Use a simpler pattern or a smaller folder.]")
+    return "\n".join(lines) or "No matches."
+
+
+def _existing(gate: Gate, path: str) -> Path:
+    place = gate.locate(path)
+    if not place.exists():
+        raise ToolError(f'There is no {gate.name(place)}. Use the path "." for the whole project.')
+    return place

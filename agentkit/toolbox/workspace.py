@@ -1,0 +1,183 @@
+"""A coding agent's tools, confined to one folder."""
+
+import math
+import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..guardrails import Ask, Deny
+from ..messages import ToolCall
+from ..run import Run
+from ..tools import Tool, ToolError, tool
+from . import backups, git, pytest_summary, reading, writing
+from .allowing import parse_rules, unasked_words
+from .denying import objection
+from .paths import Gate, holds_home, is_hidden
+from .processes import Runner, scratch_folder
+
+MAX_COMMAND = 8_000  # characters; about as many as Windows' shell takes
+CONFINED = "It is confined to the project, with no network and no secrets."
+UNCONFINED = "It is not confined: it can do anything that you can."
+
+
+class Workspace:
+    """The tools for one folder. Each is an attribute, and `tools` lists them all.
+
+    Reading runs unasked. Writing, tests and commands ask, except for a plain command that starts
+    with one of the `allow` rules. A command is stopped after `timeout` seconds, and runs under
+    bubblewrap where that works, unless `confine` is false.
+    """
+
+    def __init__(
+        self,
+        root: str | Path,
+        allow: Sequence[str] = (),
+        *,
+        timeout: float = 60,
+        confine: bool = True,
+    ) -> None:
+        self.root = _checked_root(root)
+        if not 0 < timeout < math.inf:
+            raise ValueError("timeout must be a number of seconds above 0.")
+        self._rules = parse_rules(allow)
+        self._gate = gate = Gate(self.root)
+        self._runner = runner = Runner(self.root, timeout, confine)
+
+        # Recorded requests quote these docstrings and results: a change needs a new recording.
+        @tool(read_only=True, guard=self.path_gate)
+        def list_files(path: str = ".") -> str:
+            """List the files in the project, or in one folder of it."""
+            with _plain_errors():
+                return reading.list_files(gate, path)
+
+        @tool(read_only=True, guard=self.path_gate)
+        def read_file(path: str, start: int = 1, end: int | None = None) -> str:
+            """Read a text file. For part of a long file, give start and end line numbers."""
+            with _plain_errors():
+                return reading.read_file(gate, path, start, end)
+
+        @tool(read_only=True, guard=self.path_gate)
+        def search_files(pattern: str, path: str = ".") -> str:
+            """Find the lines in the project's files that contain a text or regular expression."""
+            with _plain_errors():
+                return reading.search_files(gate, pattern, path)
+
+        @tool(guard=self.write_guard)
+        def write_file(path: str, content: str) -> str:
+            """Create a file, or replace all of its content."""
+            return f"Wrote {self._change(writing.plan_write, path, content)}."
+
+        @tool(guard=self.write_guard)
+        def edit_file(path: str, old: str, new: str) -> str:
+            """Replace the exact text old with new in a file. old must occur once."""
+            return f"Edited {self._change(writing.plan_edit, path, old, new)}."
+
+        @tool(guard=self.command_guard)
+        def run_command(command: str) -> str:
+            """Run a shell command in the project folder."""
+            if isinstance(verdict := self.check_command(command), Deny):
+                raise ToolError(verdict.reason)
+            words = unasked_words(gate, self._rules, command)
+            with _plain_errors(), scratch_folder() as scratch:
+                exact = [runner.find_program(words[0]), *words[1:]] if words else command
+                code, output = runner.run(exact, scratch)
+            if code:
+                raise ToolError(f"Exit code {code}.\n{output}".strip())
+            return output or "Done, with no output."
+
+        @tool(read_only=True)
+        def git_status() -> str:
+            """Show the git branch and which files have changed."""
+            with _plain_errors():
+                return git.status(gate)
+
+        @tool(guard=self.test_guard)
+        def run_tests() -> str:
+            """Run the project's tests and report which failed."""
+            with _plain_errors():
+                return pytest_summary.run_tests(runner)
+
+        self.list_files, self.read_file, self.search_files = list_files, read_file, search_files
+        self.write_file, self.edit_file, self.run_command = write_file, edit_file, run_command
+        self.git_status, self.run_tests = git_status, run_tests
+        self.tools: list[Tool] = [list_files, read_file, search_files, write_file, edit_file]
+        self.tools += [run_command, git_status, run_tests]
+
+    @property
+    def confined(self) -> bool:
+        """Whether commands and tests run under bubblewrap."""
+        return self._runner.bubblewrap is not None
+
+    def check_command(self, command: str) -> Ask | Deny | None:
+        """Judge a command without running it. None means that it may run unasked."""
+        if not command.strip() or "\0" in command or len(command) > MAX_COMMAND:
+            return Deny(f"Give a command of 1 to {MAX_COMMAND:,} characters of text.")
+        if reason := objection(self._gate, command):
+            return Deny(reason)
+        if unasked_words(self._gate, self._rules, command):
+            return None
+        return self._ask("Run this command?", command)
+
+    def undo(self) -> str:
+        """Take back the latest write or edit, unless the file has changed since. Says what it did."""
+        try:
+            with backups.lock, _plain_errors():
+                return backups.undo(self._gate)
+        except (ToolError, ValueError) as error:
+            return f"Nothing was undone. {error}"
+
+    # The guards. A trace shows their names beside their verdicts.
+
+    def path_gate(self, call: ToolCall, run: Run) -> Deny | None:
+        try:
+            with _plain_errors():
+                self._gate.locate(call.args["path"])
+        except ToolError as error:
+            return Deny(str(error))
+        return None
+
+    def write_guard(self, call: ToolCall, run: Run) -> Ask | Deny:
+        plan = writing.plan_write if "content" in call.args else writing.plan_edit
+        try:
+            with _plain_errors():
+                change = plan(self._gate, **call.args)
+        except ToolError as error:  # nobody should be asked about a change that cannot be made
+            return Deny(str(error))
+        verb = "Create" if change.before is None else "Change"
+        return Ask(f"{verb} {change.name}?", preview=change.diff)
+
+    def command_guard(self, call: ToolCall, run: Run) -> Ask | Deny | None:
+        return self.check_command(call.args["command"])
+
+    def test_guard(self, call: ToolCall, run: Run) -> Ask:
+        shown = shlex.join(["python", *pytest_summary.COMMAND[1:]])
+        return self._ask("Run the tests? This runs the project's code.", shown)
+
+    def _ask(self, question: str, command: str) -> Ask:
+        return Ask(f"{question} {CONFINED if self.confined else UNCONFINED}", preview=command)
+
+    def _change(self, plan: Callable[..., writing.Change], *arguments: str) -> str:
+        with backups.lock, _plain_errors():
+            change = plan(self._gate, *arguments)
+            backups.apply(self._gate, change)
+        return change.name
+
+
+def _checked_root(root: str | Path) -> Path:
+    folder = Path(os.path.realpath(Path(root).expanduser()))
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder. Give the folder of a project.")
+    if holds_home(folder) or is_hidden(folder.name):
+        raise ValueError(f"{folder} holds too much to hand to a model. Give one project's folder.")
+    return folder
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """The system's own message would tell the model where on this machine the project is."""
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(f"The system refused: {error.strerror}.") from None

@@ -1,0 +1,124 @@
+"""A write or an edit is first planned as a `Change`, which can be shown before it is made."""
+
+import difflib
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..messages import new_id
+from ..tools import ToolError
+from .matcher import MAX_BYTES
+from .paths import Gate
+from .reading import read_start
+
+BOM = "\ufeff"
+MAX_COMPARED = 2_000  # changed lines; finding the shortest diff of more can take minutes
+
+
+@dataclass(frozen=True)
+class Change:
+    """The texts keep their line ends and BOM, and any byte that is not UTF-8."""
+
+    name: str
+    before: str | None  # None for a new file
+    after: str
+
+    @property
+    def diff(self) -> str:
+        old, new = (re.findall(r".*\n|.+", text) for text in (self.before or "", self.after))
+        start = max(_shared(old, new) - 3, 0)
+        end = max(_shared(old[start:][::-1], new[start:][::-1]) - 3, 0)
+        old, new = old[start : len(old) - end], new[start : len(new) - end]
+        matcher = difflib.SequenceMatcher(None, old, new)
+        groups = [[("replace", 0, len(old), 0, len(new))]]
+        if min(len(old), len(new)) <= MAX_COMPARED:
+            groups = [list(group) for group in matcher.get_grouped_opcodes()]
+        lines = [f"--- {'/dev/null' if self.before is None else self.name}", f"+++ {self.name}"]
+        for group in groups:
+            (_, a, _, c, _), (_, _, b, _, d) = group[0], group[-1]
+            lines.append(f"@@ -{start + a + (b > a)},{b - a} +{start + c + (d > c)},{d - c} @@")
+            for kind, a, b, c, d in group:
+                lines += [(" " if kind == "equal" else "-") + line for line in old[a:b]]
+                lines += ["+" + line for line in new[c:d] if kind != "equal"]
+        shown = "\n".join(line.removesuffix("\n").removesuffix("\r") for line in lines)
+        return encode(shown).decode(errors="replace")
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    """How many lines at the start are the same."""
+    differing = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def current_text(gate: Gate, file: Path) -> str:
+    data = read_start(gate, file)
+    if len(data) > MAX_BYTES:
+        raise ToolError(f"{gate.name(file)} is over 10 MB, which is too large to change.")
+    return data.decode(errors="surrogateescape")
+
+
+def plan_write(gate: Gate, path: str, content: str) -> Change:
+    file = gate.locate(path)
+    name = gate.name(file)
+    if path.endswith(("/", "\\")) or file == gate.root:
+        raise ToolError("The path needs a file name, such as notes.txt.")
+    before = _changeable(gate, file) if os.path.lexists(file) else None
+    after = _fitted(content, name, before or "")
+    if before and before.startswith(BOM):
+        after = BOM + after.removeprefix(BOM)
+    return Change(name, before, after)
+
+
+def plan_edit(gate: Gate, path: str, old: str, new: str) -> Change:
+    file = gate.locate(path)
+    name, before = gate.name(file), _changeable(gate, file)
+    if not old:
+        raise ToolError("old is empty. Give the exact text to replace.")
+    pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old))))
+    found = pattern.search(before)
+    if not found:
+        raise ToolError(f"That text is not in {name}. Use read_file, and copy the text exactly.")
+    if pattern.search(before, found.start() + 1 + found[0].startswith("\r\n")):
+        raise ToolError(f"That text is in {name} more than once. Include the lines around it.")
+    after = before[: found.start()] + _fitted(new, name, before) + before[found.end() :]
+    return Change(name, before, after)
+
+
+def _changeable(gate: Gate, file: Path) -> str:
+    text = current_text(gate, file)
+    if not file.stat().st_mode & 0o200:  # replacing the file would get round its permissions
+        raise ToolError(f"{gate.name(file)} is read-only.")
+    return text
+
+
+def _fitted(new: str, name: str, before: str) -> str:
+    """Give new text the line ends of the file that it goes into."""
+    if "\0" in new or len(encode(new)) > MAX_BYTES // 2:
+        raise ToolError("Only text of up to 5 MB can be written.")
+    if not new.isascii() and re.search("[\udc80-\udcff]", before):
+        raise ToolError(f"{name} is not UTF-8, so only ASCII text can be put in it.")
+    if "\n" not in before:
+        return new
+    return re.sub(r"\r?\n", "\r\n" if before.count("\r\n") * 2 > before.count("\n") else "\n", new)
+
+
+def replace_file(file: Path, text: str) -> None:
+    """Replace a file in one step, and keep its permissions."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{new_id('draft')}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            if file.exists():
+                shutil.copymode(file, draft)
+            stream.write(encode(text))
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
