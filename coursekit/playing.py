@@ -5,7 +5,6 @@ it does when a provider is down, and a click resumes it.
 """
 
 import json
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,12 +15,12 @@ from IPython import get_ipython
 from IPython.display import display
 
 from agentkit import Agent, ModelError, Reply, Request, Run, Tool, ToolCall
-from agentkit.guardrails import summarize
+from agentkit.widgets import Trace, forms
 from agentkit.widgets.markup import count, escape, stylesheet, tag
 from agentkit.widgets.request import request_at
 from agentkit.widgets.screen import Screen
 from agentkit.widgets.story import Story
-from agentkit.widgets.trace import View, static
+from agentkit.widgets.view import View, static
 
 STYLE = stylesheet(Path(__file__).with_name("playing.css"))
 YOUR_TURN = "It is your turn: the run waits for you to reply as the model."
@@ -31,8 +30,11 @@ EXAMPLES = {
     "array": 'a list, such as ["a", "b"]',
     "object": 'JSON, such as {"a": 1}',
 }
-# The second half of a double click can land on the next turn's button, in the same place.
-DOUBLE_CLICK_SECONDS = 0.5
+NOT_RECORDED = (
+    "<b>There is no recording of this request.</b> The lesson replays a real model's replies, and "
+    "nobody recorded one to what you typed or chose. You have broken nothing. Run the cell again "
+    "to choose differently, or go on:"
+)
 
 
 def play(agent: Agent, question: str) -> "Panel":
@@ -53,12 +55,10 @@ class Panel:
     def __init__(self, agent: Agent, begin: Callable[[Agent], Run], intro: str = "") -> None:
         self.agent, self.intro = replace(agent, model=self._model), intro
         self.stage = ipywidgets.VBox()
-        self.form = ipywidgets.VBox().add_class("ak-form")
+        self.form = forms.new_form()
         self.screen = Screen(ipywidgets.HTML(STYLE + intro), self.stage, self.form)
         self._replies: list[Reply] = []
         self._cell: int | None = None
-        self._turn = 0
-        self._deaf_until = 0.0
         self._advance(lambda: begin(self.agent))
 
     @property
@@ -73,9 +73,9 @@ class Panel:
         self._replies = [replace(reply, origin="person")]
         self._advance(lambda: self.agent.resume(self.run))
 
-    def decide(self, approve: bool) -> None:
+    def decide(self, approve: bool, message: str = "") -> None:
         """Answer a guardrail's question, as the buttons do."""
-        self._advance(lambda: self.agent.resume(self.run, approve=approve))
+        self._advance(lambda: self.agent.resume(self.run, approve=approve, message=message))
 
     def __repr__(self) -> str:
         state = "your turn" if self.is_your_turn else self.run.status
@@ -101,14 +101,15 @@ class Panel:
             if run is None:
                 raise
             self.run = run
-        self._turn += 1
         story = Story(self.run.events)
         if self.is_your_turn:
             self.stage.children = [ipywidgets.HTML(_your_turn(story))]
-            self.form.children = [self._reply_form()]
+            self.form.children = [reply_form(self.form, self.agent.allowed, self.reply)]
         else:
             self.stage.children = [View(story).widget]
-            self.form.children = self._approval_form() if self.run.pending else []
+            self.form.children = []
+            if self.run.pause:
+                forms.ask(self.form, self.run.pause, self.decide)
         self.screen.update_copy(self._copy(), repr(self))
 
     def _copy(self) -> str:
@@ -118,72 +119,66 @@ class Panel:
         note = tag("small", "", "Run this cell to call a tool or answer, as the model would.")
         return self.intro + _your_turn(story) + tag("div", "foot", note)
 
-    def _reply_form(self) -> ipywidgets.Widget:
-        answer = ipywidgets.Textarea(placeholder="What you say to the user", rows=2)
-        answer.observe(self._typed, "value")
 
-        def send() -> None:
-            if answer.value.strip():
-                self.reply(answer.value)
-            else:
-                answer.placeholder = "Type your answer here first."
+def play_on(trace: Trace) -> list[ipywidgets.Widget]:
+    """What a trace offers when a click leads to a request that nobody recorded."""
+    from .misses import GO_LIVE, PLAY  # it imports this module
 
-        tools = self.agent.allowed
-        title = "Or answer, which ends the run" if tools else "Answer"
-        choices = [self._call_form(tools)] if tools else []
-        choices.append(_choice(title, answer, self._button("Send answer", send)))
-        return ipywidgets.HBox(choices).add_class("ak-choices")
+    assert trace.agent and trace.view
+    agent, story = trace.agent, trace.story
 
-    def _call_form(self, tools: dict[str, Tool]) -> ipywidgets.Widget:
-        picker, fields = ipywidgets.Dropdown(options=list(tools)), ipywidgets.VBox()
+    def send(reply: Reply) -> None:
+        replies = [replace(reply, origin="person")]
+        trace.go_on(lambda request: replies.pop() if replies else agent.model(request))
 
-        def parameters() -> dict[str, Any]:
-            return dict(tools[picker.value].input_schema.get("properties", {}))
+    ways = tag("ul", "", tag("li", "", GO_LIVE), tag("li", "", PLAY))
+    advice = ipywidgets.HTML(STYLE + tag("div", "", NOT_RECORDED, ways))
+    request = request_at(story, len(story.steps) - 1, "This request is all that you know")
+    return [advice, ipywidgets.HTML(request), reply_form(trace.view.form, agent.allowed, send)]
 
-        def show_fields(_: object = None) -> None:
-            fields.children = [
-                ipywidgets.Text(description=name, placeholder=_placeholder(schema))
-                for name, schema in parameters().items()
-            ]
-            for field in fields.children:
-                field.observe(self._typed, "value")
 
-        def call() -> None:
-            typed = zip(parameters().items(), (f.value for f in fields.children), strict=True)
-            args = {name: read_argument(text, schema) for (name, schema), text in typed if text}
-            self.reply(Reply(calls=[ToolCall(picker.value, args)]))
+Trace.after_miss = play_on  # every lesson loads this module, through `course_model`
 
-        picker.observe(show_fields, "value")
-        show_fields()
-        return _choice("Call a tool", picker, fields, self._button("Call tool", call))
 
-    def _approval_form(self) -> list[ipywidgets.Widget]:
-        words = "<b>A guardrail asks a person.</b> You are that person now. May the call run?"
-        approve = self._button("Approve", lambda: self.decide(True))
-        deny = self._button("Deny", lambda: self.decide(False), style="danger")
-        return [ipywidgets.HTML(words), ipywidgets.HBox([approve, deny])]
+def reply_form(
+    form: ipywidgets.VBox, tools: dict[str, Tool], send: Callable[[Reply], object]
+) -> ipywidgets.Widget:
+    answer = ipywidgets.Textarea(placeholder="What you say to the user", rows=2)
 
-    def _typed(self, _: object) -> None:
-        self._deaf_until = 0.0  # a click that follows typing is not half of a double click
+    def send_answer() -> None:
+        if answer.value.strip():
+            send(Reply(text=answer.value))
+        else:
+            answer.placeholder = "Type your answer here first."
 
-    def _button(
-        self, label: str, action: Callable[[], None], style: str = "primary"
-    ) -> ipywidgets.Widget:
-        turn = self._turn
+    title = "Or answer, which ends the run" if tools else "Answer"
+    choices = [_call_form(form, tools, send)] if tools else []
+    choices.append(_choice(title, answer, forms.button(form, "Send answer", send_answer)))
+    return ipywidgets.HBox(choices).add_class("ak-choices")
 
-        def clicked(_: object) -> None:
-            if turn != self._turn or time.monotonic() < self._deaf_until:
-                return
-            try:
-                action()
-            except Exception as error:  # JupyterLab would hide it in its log
-                problem = tag("div", "note bad", escape(summarize(error), 1000))
-                self.form.children = [*self.form.children[:2], ipywidgets.HTML(problem)]
-            self._deaf_until = time.monotonic() + DOUBLE_CLICK_SECONDS
 
-        button = ipywidgets.Button(description=label, button_style=style)
-        button.on_click(clicked)
-        return button
+def _call_form(
+    form: ipywidgets.VBox, tools: dict[str, Tool], send: Callable[[Reply], object]
+) -> ipywidgets.Widget:
+    picker, fields = ipywidgets.Dropdown(options=list(tools)), ipywidgets.VBox()
+
+    def parameters() -> dict[str, Any]:
+        return dict(tools[picker.value].input_schema.get("properties", {}))
+
+    def show_fields(_: object = None) -> None:
+        fields.children = [
+            ipywidgets.Text(description=name, placeholder=_placeholder(schema))
+            for name, schema in parameters().items()
+        ]
+
+    def call() -> None:
+        typed = zip(parameters().items(), (f.value for f in fields.children), strict=True)
+        args = {name: read_argument(text, schema) for (name, schema), text in typed if text}
+        send(Reply(calls=[ToolCall(picker.value, args)]))
+
+    picker.observe(show_fields, "value")
+    show_fields()
+    return _choice("Call a tool", picker, fields, forms.button(form, "Call tool", call))
 
 
 def read_argument(text: str, schema: Any) -> Any:

@@ -40,3 +40,12 @@ def widgets_in(widget):
 def widget_text(widget):
     pieces = (each.value for each in widgets_in(widget) if type(each).__name__ == "HTML")
     return text_of(" ".join(pieces))
+
+
+def control(widget, kind, description=""):
+    found = (each for each in widgets_in(widget) if type(each).__name__ == kind)
+    return next(each for each in found if each.description == description)
+
+
+def buttons(widget):
+    return [each.description for each in widgets_in(widget) if type(each).__name__ == "Button"]

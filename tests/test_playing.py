@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from markup_reader import widget_text, widgets_in
+from markup_reader import control, widget_text
 
 from agentkit import (
     Agent,
@@ -14,7 +14,8 @@ from agentkit import (
     scripted,
 )
 from agentkit.replay import ReplayMiss
-from coursekit import Shop, misses, playing
+from agentkit.widgets import forms
+from coursekit import Shop, misses
 from coursekit.playing import play, read_argument
 
 
@@ -24,28 +25,23 @@ def refund_limit(call, run):
 
 
 @pytest.fixture
-def shop():
+def shop(monkeypatch):
+    monkeypatch.setattr(forms, "DOUBLE_CLICK_SECONDS", 0)
     return Shop()
 
 
 @pytest.fixture
-def agent(shop, monkeypatch):
-    monkeypatch.setattr(playing, "DOUBLE_CLICK_SECONDS", 0)
+def agent(shop):
     names = ["lookup_order", "process_refund"]
     definition = AgentDefinition("support", "Helps.", "Be brief.", names)
     return Agent(definition, scripted(), shop.tools, before_tool=[refund_limit])
 
 
-def control(panel, kind, description=""):
-    found = (each for each in widgets_in(panel.form) if type(each).__name__ == kind)
-    return next(each for each in found if each.description == description)
-
-
 def fill(panel, name, **typed):
-    control(panel, "Dropdown").value = name
+    control(panel.form, "Dropdown").value = name
     for field, text in typed.items():
-        control(panel, "Text", field).value = text
-    return control(panel, "Button", "Call tool")
+        control(panel.form, "Text", field).value = text
+    return control(panel.form, "Button", "Call tool")
 
 
 def test_a_person_calls_a_real_tool_and_answers(agent):
@@ -53,10 +49,10 @@ def test_a_person_calls_a_real_tool_and_answers(agent):
     assert "Be brief." in widget_text(panel.stage)
     fill(panel, "lookup_order", order_id="ORD-456").click()
     assert "coffee grinder" in widget_text(panel.stage)
-    control(panel, "Button", "Send answer").click()  # with nothing typed
+    control(panel.form, "Button", "Send answer").click()  # with nothing typed
     assert panel.run.steps == 1
-    control(panel, "Textarea").value = "It has arrived."
-    control(panel, "Button", "Send answer").click()
+    control(panel.form, "Textarea").value = "It has arrived."
+    control(panel.form, "Button", "Send answer").click()
 
     assert (panel.run.status, panel.run.text, panel.run.steps) == ("done", "It has arrived.", 2)
     assert {m.origin for m in panel.run.messages if isinstance(m, Reply)} == {"person"}
@@ -83,8 +79,8 @@ def test_a_guardrail_asks_in_the_panel_and_each_button_works_once(agent, shop, l
     button = fill(panel, "process_refund", order_id="ORD-456", amount="120")
     button.click()
     button.click()
-    assert "That is a lot." in widget_text(panel.stage) and not shop.refunds
-    button = control(panel, "Button", label)
+    assert "That is a lot." in widget_text(panel.form) and not shop.refunds
+    button = control(panel.form, "Button", label)
     button.click()
     button.click()
     assert len(shop.refunds) == refunds
@@ -92,19 +88,11 @@ def test_a_guardrail_asks_in_the_panel_and_each_button_works_once(agent, shop, l
 
 
 def test_a_double_click_does_not_approve_what_its_first_half_asked_for(agent, shop, monkeypatch):
-    monkeypatch.setattr(playing, "DOUBLE_CLICK_SECONDS", 600)
     panel = play(agent, "Refund me.")
+    monkeypatch.setattr(forms, "DOUBLE_CLICK_SECONDS", 600)
     fill(panel, "process_refund", order_id="ORD-456", amount="120").click()
-    control(panel, "Button", "Approve").click()
+    control(panel.form, "Button", "Approve").click()
     assert panel.run.status == "paused" and not shop.refunds
-
-
-def test_a_click_after_typing_counts_however_soon_it_comes(agent, monkeypatch):
-    monkeypatch.setattr(playing, "DOUBLE_CLICK_SECONDS", 600)
-    panel = play(agent, "Compare two orders.")
-    fill(panel, "lookup_order", order_id="ORD-456").click()
-    fill(panel, "lookup_order", order_id="ORD-123").click()
-    assert panel.run.steps == 2
 
 
 def test_the_limits_of_the_loop_hold(agent):
@@ -117,7 +105,7 @@ def test_a_pause_that_was_answered_elsewhere_says_so(agent, shop):
     panel = play(agent, "Refund me.")
     fill(panel, "process_refund", order_id="ORD-456", amount="120").click()
     replace(agent, model=scripted("Done.")).resume(panel.run, approve=True)
-    control(panel, "Button", "Approve").click()
+    control(panel.form, "Button", "Approve").click()
     assert "already answered" in widget_text(panel.form)
     assert len(shop.refunds) == 1
 

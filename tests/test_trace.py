@@ -28,7 +28,7 @@ from agentkit.events import Requested, Started, TextStreamed, Waiting
 from agentkit.widgets import Trace, compare, trace_html
 from agentkit.widgets.request import request_at
 from agentkit.widgets.story import Story
-from agentkit.widgets.trace import PAGE, View, static
+from agentkit.widgets.view import PAGE, View, static
 
 
 @tool

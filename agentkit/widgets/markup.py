@@ -35,9 +35,14 @@ def stylesheet(path: Path) -> str:
 STYLE = stylesheet(STYLES / "card.css")
 
 
+def unhide(text: str) -> str:
+    """Spell out the characters that would act on a page or a terminal."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def escape(text: str, limit: int = 300) -> str:
     """Text for use between tags (not inside one). If it is cut, it says so."""
-    shown = _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text[:limit])
+    shown = unhide(text[:limit])
     note = f"<small>… {len(text) - limit:,} more characters</small>" if len(text) > limit else ""
     return html.escape(shown, quote=False) + note
 

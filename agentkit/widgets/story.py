@@ -11,6 +11,7 @@ from ..events import (
     Judged,
     Replied,
     Requested,
+    Screened,
     Started,
     TextStreamed,
     Waiting,
@@ -25,6 +26,7 @@ class Action:
     call: ToolCall
     verdicts: list[Judged] = field(default_factory=list)
     answer: Answered | None = None
+    screenings: list[Screened] = field(default_factory=list)  # of its result
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Step:
     streamed: list[str] = field(default_factory=list)
     waits: list[Waiting] = field(default_factory=list)
     reply: Reply | None = None
+    screenings: list[Screened] = field(default_factory=list)  # of the reply's text
     actions: dict[str, Action] = field(default_factory=dict)  # by call id
 
 
@@ -46,6 +49,7 @@ class Story:
         self.events: list[Event] = []
         self.setup = Started("", "", [])
         self.question = ""
+        self.screenings: list[Screened] = []  # of the question
         self.steps: list[Step] = []
         self.carried: dict[str, Action] = {}  # calls of a reply from before we began to listen
         self.ending = Ended("running")
@@ -76,8 +80,21 @@ class Story:
                 self.sources[reply.origin, reply.model] = None
             case Judged():
                 self._action(event.call).verdicts.append(event)
+            case Screened(subject="input"):
+                self.screenings.append(event)
+            case Screened(subject="answer"):
+                self.steps[-1].screenings.append(event)
+            case Screened():
+                actions = self.steps[-1].actions if self.steps else self.carried
+                actions[event.call_id].screenings.append(event)
             case Answered():
                 self._action(event.result.call).answer = event
+
+    @property
+    def asking(self) -> Judged | None:
+        """The question that the run is paused at."""
+        verdicts = (event for event in reversed(self.events) if isinstance(event, Judged))
+        return next(verdicts, None) if self.ending.status == "paused" else None
 
     def messages_at(self, index: int) -> list[Message]:
         """The messages that the model was sent in `steps[index]`."""

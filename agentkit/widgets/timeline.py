@@ -3,9 +3,10 @@
 It also has to read well with no style at all, so words and plain tags carry the meaning.
 """
 
-from ..events import Judged
+from ..events import Judged, Screened
 from ..messages import Reply, Usage
 from .markup import code, count, escape, fold, prose, signature, tag
+from .question import preview_html
 from .story import Action, Step, Story
 
 ORIGINS = {
@@ -48,7 +49,8 @@ def heading(story: Story) -> str:
 def opening(story: Story) -> str:
     earlier = len(story.steps[0].added) - 1 if story.steps and story.steps[0].number == 1 else 0
     note = tag("small", "facts", f"after {count(earlier, 'earlier message')}") if earlier else ""
-    row = tag("div", "row user", tag("b", "dot", "User"), note, prose(story.question))
+    said = prose(story.question), *map(_screening, story.screenings)
+    row = tag("div", "row user", tag("b", "dot", "User"), note, *said)
     if calls := [_call(action) for action in story.carried.values()]:
         row += tag("div", "row", tag("b", "dot", "…"), tag("small", "", "Resumed"), *calls)
     return row
@@ -68,16 +70,19 @@ def step_row(step: Step, is_running: bool = False, kinds: str = "row") -> str:
     actions = (step.actions.get(call.id, Action(call)) for call in reply.calls)
     calls = [_call(action, is_running, step.number <= FOLDS) for action in actions]
     is_whole = reply.stop == "complete" and not reply.is_empty
-    problem = "" if is_whole else _note(STOPS[reply.stop], reply.detail)
+    is_refused = any(screening.verdict == "deny" for screening in step.screenings)
+    problem = "" if is_whole or is_refused else _note(STOPS[reply.stop], reply.detail)
     text = tag("div", "answer" if is_whole and not calls else "said", prose(reply.text.strip()))
-    caption = tag("small", "", _caption(reply))
-    return tag("div", kinds, dot, caption, facts, *waits, text, *calls, problem)
+    caption, screenings = tag("small", "", _caption(reply)), map(_screening, step.screenings)
+    return tag("div", kinds, dot, caption, facts, *waits, text, *screenings, *calls, problem)
 
 
 def ending(story: Story) -> str:
     status, reason = story.ending.status, story.ending.reason
     if status == "running":
         return ""
+    if status == "paused":
+        reason = "A call waits for a person."  # the call's own row says why
     tone, sign = STATUSES.get(status, ("bad", "✕"))
     words = tag("b", "status", status), tag("span", "text", escape(reason, 1000))
     return tag("div", f"row end {tone}", tag("b", "dot", sign), *words)
@@ -100,6 +105,11 @@ def _caption(reply: Reply) -> str:
 def _call(action: Action, is_running: bool = False, can_fold: bool = True) -> str:
     tone, badge = VERDICTS[action.verdicts[-1].verdict] if action.verdicts else ("", "")
     reasons = [_reason(verdict) for verdict in action.verdicts if verdict.hook]
+    if action.answer and can_fold:  # until then, the question shows it
+        previews = [preview_html(verdict.preview) for verdict in action.verdicts if verdict.preview]
+        title = tag("small", "", "What the person was shown")
+        reasons += [tag("div", "why", fold(title, preview)) for preview in previews[-1:]]
+    reasons += map(_screening, action.screenings)
     result, seconds = action.answer.result if action.answer else None, ""
     if result is None:
         outcome = tag("small", "busy", "Running") if is_running and tone == "good" else ""
@@ -120,6 +130,13 @@ def _reason(verdict: Judged) -> str:
     if verdict.verdict == "deny":  # its reason is in the result
         return tag("div", "why", hook, "stopped this call.")
     return tag("div", "why", hook, "asked:", escape(verdict.reason, 1000))
+
+
+def _screening(event: Screened) -> str:
+    done = "refused" if event.verdict == "deny" else "changed"
+    return tag(
+        "div", "why", f"Guardrail <code>{escape(event.hook)}</code>", f"{done} the {event.subject}."
+    )
 
 
 def _result(content: str, can_fold: bool) -> str:

@@ -1,147 +1,162 @@
-"""The trace widget: a run's steps as they happen, and a slider to see what the model was sent."""
+"""The trace: it follows a run, and lets a person answer when the run pauses.
 
-import threading
+Nothing here waits. A paused run returns, the cell ends, and a click resumes the run.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
 
 import ipywidgets
 from IPython import get_ipython
 
-from ..events import Ended, Event, Requested, Started
-from ..run import Run
-from . import timeline
-from .markup import card, count, fold, tag
-from .request import request_at, setup
-from .screen import Screen
+from ..events import Ended, Event, Started
+from ..loop import Agent
+from ..mistakes import AlreadyAnswered
+from ..models import Model
+from ..replay import ReplayMiss
+from ..run import Listeners, Run, combine
+from . import forms
+from .markup import card, tag
+from .question import question_html
 from .story import Story
+from .view import View, static, story_of, summary
 
-PAGE = 25  # steps in one HTML widget. Only the last page changes, so only it is sent again.
-REDRAW_SECONDS = 0.1
+STOPPED = ("failed", "interrupted")
+ANSWERED = "This question was already answered elsewhere, so your click changed nothing."
+MOVED_ON = "This trace has moved on to another cell or run, and its buttons with it."
+NO_BUTTONS = (
+    "Answer with <code>agent.resume(run, approve=True)</code> or <code>False</code>. "
+    "For buttons, give the trace its agent: <code>Trace(agent=agent)</code>."
+)
+NOT_RECORDED = (
+    "Nobody recorded a reply to this choice. Run the cell again to choose differently, "
+    "or give the agent a live model."
+)
 
 
 class Trace:
-    """Show a run: `Trace(run)` afterwards, or `agent.run(..., on_event=Trace())` as it happens."""
+    """Show a run: `Trace(run)` afterwards, or `agent.run(..., on_event=Trace())` as it happens.
 
-    def __init__(self, run: Run | None = None) -> None:
+    Given `agent`, a paused run gets Approve and Deny buttons. `trace.run` is the latest run.
+    After a click, every listener of the run goes on hearing it. A run that is passed in has no
+    listeners, so name them in `on_event`.
+    """
+
+    # An application can set this to offer more than advice when a recording has no reply.
+    after_miss: ClassVar[Callable[["Trace"], list[ipywidgets.Widget]] | None] = None
+
+    def __init__(
+        self,
+        run: Run | None = None,
+        *,
+        agent: Agent | None = None,
+        on_event: Listeners = None,
+    ) -> None:
+        if not isinstance(agent, Agent | None):
+            raise TypeError(f"agent= takes an Agent, not a {type(agent).__name__}.")
+        if on_event and run is None:
+            raise ValueError("Give both to the run: agent.run(..., on_event=[trace, other]).")
         self.story = story_of(run) if run is not None else Story()
+        self.run, self.agent = run, agent
         self.view: View | None = None
+        others = combine(on_event)
+        self._listeners: Listeners = [self, others] if others else self
         self._cell: int | None = None  # the execution count of the cell that shows `view`
-        self._restart: Started | None = None
+        self._is_driving = False  # the events come from a click, and not from a cell
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, Started) and self.story.events:
-            self._restart = event  # only the next event tells a resume from another run
-            return
-        shell, events = get_ipython(), [event]
-        if self._restart:
-            events, self._restart = [self._restart, event], None
-            is_another_run = isinstance(event, Requested) and event.step == 1
+        shell = get_ipython()
+        if isinstance(event, Started):
+            is_another_run = self.run is not None and self.run.id != event.run_id
+            is_another_cell = self._cell is not None and shell.execution_count != self._cell
+            self._show_form()
             # What an earlier cell shows stays as it was, and this cell gets a view of its own.
-            if is_another_run or (self.view and shell.execution_count != self._cell):
-                self.story, self.view = Story([] if is_another_run else self.story.events), None
-        for each in events:
-            (self.view or self.story).add(each)
+            if is_another_run or (is_another_cell and not self._is_driving):
+                self._show_form(*([forms.note(MOVED_ON)] if self.story.asking else []))
+                self.story = Story([] if is_another_run else self.story.events)
+                self.view = self._cell = None
+            if run := _emitting_run():
+                self.run, self._listeners = run, run.listener
+        (self.view or self.story).add(event)
         if self.view is None and hasattr(shell, "kernel"):
             self._ipython_display_()
+        elif isinstance(event, Ended):
+            self._ask()
+
+    def decide(self, approve: bool, message: str = "") -> None:
+        """Answer the run's question, as the buttons do. A denial tells the model `message`."""
+        agent, run = self._resumable()
+        self.drive(lambda to: agent.resume(run, approve=approve, message=message, on_event=to))
+
+    def go_on(self, model: Model | None = None) -> None:
+        """Continue a failed or interrupted run, if need be with another model."""
+        agent, run = self._resumable()
+        self.drive(lambda to: replace(agent, model=model or agent.model).resume(run, on_event=to))
+
+    def drive(self, go: Callable[[Listeners], Run]) -> None:
+        """Call `go(listeners)` for a click. If the run breaks off, offer a way forward."""
+        self._is_driving, is_miss = True, False
+        try:
+            self.run = go(self._listeners)
+        except AlreadyAnswered:
+            return self._show_form(forms.note(ANSWERED))
+        except (Exception, KeyboardInterrupt) as error:
+            if getattr(error, "run", None) is None or self.story.ending.status not in STOPPED:
+                raise  # the trace does not show this error
+            is_miss = isinstance(error, ReplayMiss)
+        finally:
+            self._is_driving = False
+        if self.view and is_miss:
+            offer = Trace.after_miss
+            self._show_form(*(offer(self) if offer else [forms.note(NOT_RECORDED)]))
+        elif self.view and self.story.ending.status in STOPPED:
+            again = forms.button(self.view.form, "Try again", self.go_on)
+            words = ipywidgets.HTML("Nothing is lost, and no call will be repeated.")
+            self._show_form(forms.row(again, words))
+
+    def widget(self) -> ipywidgets.Widget:
+        """Make the trace's widget, to be placed inside another."""
+        self._show_form(*([forms.note(MOVED_ON)] if self.story.asking else []))
+        self.view = View(self.story)
+        self._ask()
+        return self.view.widget
 
     def __repr__(self) -> str:
         return summary(self.story)
 
     def _ipython_display_(self) -> None:
-        self.view, self._cell = View(self.story), get_ipython().execution_count
+        self.widget()
+        assert self.view
+        self._cell = get_ipython().execution_count
         self.view.show()
 
+    def _ask(self) -> None:
+        if not (self.view and self.story.asking):
+            return
+        if self.agent and self.run and self.run.pause:
+            forms.ask(self.view.form, self.run.pause, self.decide)
+        else:
+            question = question_html(self.story.asking)
+            self._show_form(*map(ipywidgets.HTML, [question, tag("small", "", NO_BUTTONS)]))
 
-class View:
-    """The widgets that show one story."""
+    def _show_form(self, *children: ipywidgets.Widget) -> None:
+        if self.view:
+            self.view.form.children = children
 
-    def __init__(self, story: Story) -> None:
-        self.story = story
-        self.heading, self.focus = ipywidgets.HTML(), ipywidgets.HTML()
-        self.pages = ipywidgets.VBox().add_class("ak-rows")
-        self.slider = ipywidgets.IntSlider(max=0, readout=False, tooltip="Step through the run")
-        self.hint = ipywidgets.HTML()
-        self.slider.observe(lambda _: self.draw(), "value")
-        scrubber = ipywidgets.HBox([self.slider, self.hint]).add_class("ak-scrubber")
-        self.overview = ipywidgets.VBox([self.pages])
-        self.widget = ipywidgets.VBox([self.heading, scrubber, self.overview, self.focus])
-        self.screen: Screen | None = None
-        self._lock = threading.RLock()
-        self._timer: threading.Timer | None = None
-        self._settled = 0  # the steps before this one are drawn, and cannot change
-        self.draw()
-
-    def show(self) -> None:
-        self.screen = Screen(self.widget)
-        self.screen.show(static(self.story), summary(self.story))
-
-    def add(self, event: Event) -> None:
-        with self._lock:
-            self.story.add(event)
-            if isinstance(event, Ended):
-                self.draw()
-                if self.screen:
-                    self.screen.update_copy(static(self.story), summary(self.story))
-            elif self._timer is None:
-                # A timer draws many events at once, and also the last one before a long wait.
-                self._timer = threading.Timer(REDRAW_SECONDS, self.draw)
-                self._timer.start()
-
-    def draw(self) -> None:
-        with self._lock:
-            if self._timer:
-                self._timer.cancel()
-            self._timer = None
-            self.heading.value = timeline.heading(self.story)
-            self._draw_pages()
-            self.slider.max = len(self.story.steps)
-            chosen = self.slider.value
-            self.overview.layout.display = "none" if chosen else None
-            self.focus.value = self._focus(chosen - 1) if chosen else ""
-            self.hint.value = (
-                f"<b>Step {chosen:,} of {self.slider.max:,}.</b> Slide left for the whole run."
-                if chosen
-                else "Slide to see what the model was sent at each step."
-            )
-
-    def _draw_pages(self) -> None:
-        steps, pages = self.story.steps, list(self.pages.children)
-        last = max(len(steps) - 1, 0)
-        for page in range(self._settled // PAGE, last // PAGE + 1):
-            if page == len(pages):
-                pages.append(ipywidgets.HTML())
-            pages[page].value = self._rows(page * PAGE, (page + 1) * PAGE)
-        self.pages.children, self._settled = pages, last
-        if len(steps) > timeline.LONG:
-            self.overview.add_class("ak-long")
-
-    def _focus(self, index: int) -> str:
-        rows = self._rows(max(index - 2, 0), index + 3, chosen=index)
-        return tag("div", "focus", tag("div", "rows", rows), request_at(self.story, index))
-
-    def _rows(self, start: int, stop: int, chosen: int = -1) -> str:
-        story = self.story
-        is_running = story.ending.status == "running"
-        rows = [timeline.opening(story)] if start == 0 else []
-        for index, step in enumerate(story.steps[start:stop], start):
-            rows.append(
-                timeline.step_row(step, is_running, "row chosen" if index == chosen else "row")
-            )
-        return "".join(rows) + (timeline.ending(story) if stop >= len(story.steps) else "")
+    def _resumable(self) -> tuple[Agent, Run]:
+        if self.agent is None or self.run is None:
+            raise ValueError("This needs an agent and a run: Trace(run, agent=agent).")
+        return self.agent, self.run
 
 
-def story_of(run: Run) -> Story:
-    if not isinstance(run, Run):
-        raise TypeError(f"Pass a Run, as agent.run(...) returns, not a {type(run).__name__}.")
-    return Story(run.events)
-
-
-def static(story: Story, note: str = "Run this cell to get the slider.") -> str:
-    title = "System prompt and tools " + tag("small", "facts", note)
-    sent = fold(title, tag("div", "request", setup(story.setup)))
-    return timeline.heading(story) + timeline.whole(story) + tag("div", "foot", sent)
-
-
-def summary(story: Story) -> str:
-    return f"Trace({story.setup.agent!r}, {count(len(story.steps), 'step')}, {story.ending.status})"
+def _emitting_run() -> Run | None:
+    """An event is plain data, with only its run's id. Buttons need the run, which is our caller."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not Run.emit.__code__:
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
 
 
 def trace_html(run: Run) -> str:
