@@ -65,6 +65,21 @@ def make_parser() -> argparse.ArgumentParser:
         "--timeout", type=seconds, default=30, metavar="SECONDS", help="for a cell (default: 30)"
     )
 
+    chat = command("chat", "Talk to the coding agent about a folder. It needs a live model.")
+    where = chat.add_mutually_exclusive_group()
+    where.add_argument(
+        "folder", nargs="?", metavar="FOLDER", help="where the agent works (default: here)"
+    )
+    where.add_argument("--sample", action="store_true", help="use a copy of the sample project")
+    chat.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help='run commands that start like this without asking, such as "git log"; repeatable',
+    )
+    chat.add_argument("--model", metavar="NAME", help="such as ollama (default: AGENTKIT_MODEL)")
+
     doctor = command("doctor", "Check the installation, and show which model is selected.")
     doctor.add_argument("--live", action="store_true", help="also try one small live request")
 
@@ -114,6 +129,10 @@ def run_command(options: argparse.Namespace) -> int:
         from .progress import check_progress
 
         return check_progress(options.targets, options.timeout)
+    if options.command == "chat":
+        from .chat_command import run_chat
+
+        return run_chat(options.folder, options.sample, options.allow, options.model)
     if options.command == "doctor":
         from .doctor import doctor
 
