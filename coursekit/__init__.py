@@ -5,7 +5,9 @@ from typing import Any
 
 # Each name loads on first use, so that the command line starts without Jupyter's libraries.
 _HOMES = {
+    "SampleProject": "project",
     "Shop": "shop",
+    "chat": "chatting",
     "check": "checks",
     "course_model": "lesson",
     "hint": "checks",
