@@ -1,4 +1,4 @@
-"""Which commands run unasked: those that an owner's rule names, and of which every word is known."""
+"""Which commands run unasked: those that start with an owner's rule, and add nothing unknown."""
 
 import re
 from collections.abc import Sequence
@@ -20,8 +20,12 @@ READERS = {
     "echo": r"-n",
     "git status": r"-[sb]+|-u(no|all)?|--(short|branch|long|porcelain)",
     "git log": r"-n?\d*|--(oneline|graph|stat|decorate|all)",
-    "git diff": r"--(stat|cached|staged|name-only|name-status)",
+    "git diff": r"--(stat|name-only|name-status)",
 }
+
+
+def is_reader(program: str) -> bool:
+    return any(reader.split()[0] == program_of(program) for reader in READERS)
 
 
 def parse_rules(allow: Sequence[str]) -> list[list[str]]:
@@ -43,23 +47,32 @@ def unasked_words(gate: Gate, rules: list[list[str]], command: str) -> list[str]
     if not lengths:
         return []
     is_git = program_of(words[0]) == "git"
-    known = 2 if is_git else 1
-    options = READERS.get(" ".join(words[:known]))
-    added = words[max(*lengths, known if options else 0) :]  # what the owner has not seen
-    if not all(_is_harmless(gate, word, options) for word in added):
+    program_length = 2 if is_git else 1  # git's subcommands are programs of their own
+    program, ruled = " ".join(words[:program_length]), max(lengths)
+    options = READERS.get(program)
+    if options is None and ruled < program_length:
         return []
+    # A rule such as "grep -r" makes it another program than the one that we know.
+    is_known = options is not None and all(
+        re.fullmatch(options, word) for word in words[:ruled] if word.startswith("-")
+    )
+    for word in words[max(ruled, program_length) :]:
+        if word.startswith("-"):
+            if options is None or not re.fullmatch(options, word):
+                return []
+        # `git diff` prints a whole folder, or an old commit with the secrets that it held.
+        elif not _passes_gate(gate, word, is_known and program != "git diff"):
+            return []
     return words if not is_git or git.is_plain(gate.root) else []
 
 
-def _is_harmless(gate: Gate, word: str, options: str | None) -> bool:
-    if word.startswith("-"):
-        return options is not None and re.fullmatch(options, word) is not None
+def _passes_gate(gate: Gate, word: str, is_known: bool) -> bool:
     # On Windows a program expands wildcards and @lists by itself, whatever the quotes were.
     if re.search(r"[*?\[\]{}\\]|^@", word):
         return False
     try:
         place = gate.resolve(word)
-        if options is not None:
+        if is_known:
             return True
         # To a program that we do not know, any text could be code, and any folder a tree to read.
         if place.is_dir():

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -53,12 +54,15 @@ def undo(gate: Gate) -> str:
         FORMAT.check(data)
         backup = parse(Backup, data)
         before = bytes.fromhex(backup.before or "").decode(errors="surrogateescape")
-    try:
-        file = gate.resolve(backup.path)  # a backup that came with a download could name any path
-        is_untouched = _digest(current_text(gate, file)) == backup.after
-    except ToolError:
-        is_untouched = False
-    if not is_untouched:
+    now: str | None = None
+    file = gate.root / backup.path
+    # Through the gate, since a backup that came with a download could name any path.
+    with suppress(ToolError):
+        if gate.resolve(backup.path) == file:
+            now = current_text(gate, file)
+    if backup.before is not None and now == before:  # by hand, or the write never happened
+        outcome = f"{backup.path} is already as it was."
+    elif now is None or _digest(now) != backup.after:
         outcome = f"{backup.path} has changed since the agent wrote it, so it was left as it is."
         if backup.before is not None:
             copy = record.with_name(f"{_digest(before)[:12]}.txt")

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..tools import Tool, ToolError, tool
 
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
-DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "foreign_key_list"}
+DESCRIBING = {"table_info", "table_list", "index_list", "foreign_key_list", "data_version"}
 MAX_VALUE_BYTES = 1_000_000  # SQLite looks at the clock between steps, so one step must stay small
 MAX_SHOWN = 500  # characters of one value
 MAX_CHARS = 16_000
@@ -57,6 +57,8 @@ def database_query(path: str | Path, *, max_rows: int = 50, timeout: float = 5) 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
     is_allowed = (
         action in READING
+        # SQLite asks this when it opens json_each or a full-text table, and then writes nothing.
+        or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
         or (
             action == sqlite3.SQLITE_FUNCTION and second not in ("load_extension", "fts3_tokenizer")
         )
@@ -67,7 +69,8 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
 
 def _tables(connection: sqlite3.Connection) -> str:
     rows = connection.execute(
-        "SELECT m.name, group_concat(c.name, ', ') FROM sqlite_master m, pragma_table_info(m.name) c"
+        "SELECT m.name, group_concat(c.name, ', ')"
+        " FROM sqlite_master m, pragma_table_info(m.name) c"
         " WHERE m.type = 'table' AND m.name NOT GLOB 'sqlite_*' AND m.rootpage GROUP BY m.name"
     )
     text = ", ".join(f"{name}({columns})" for name, columns in rows) or "none"

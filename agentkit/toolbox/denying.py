@@ -1,8 +1,10 @@
-"""Commands that are not worth a question. Safety does not rest on this: what it misses still asks."""
+"""Commands not worth a question. Safety does not rest on this list: what it misses still asks."""
 
 import os
 import re
+from itertools import pairwise
 
+from ..tools import ToolError
 from .paths import Gate, Secret, is_secret
 from .shell_words import program_of, split
 
@@ -26,9 +28,12 @@ DESTRUCTIVE_ARGUMENTS = {
 # These run the command that follows them.
 WRAPPERS = {"env", "xargs", "nohup", "nice", "time", "timeout", "exec", "busybox", "then", "do"}
 SHELLS = {"sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh", "eval"}
-SEARCHERS = {"grep", "egrep", "fgrep", "rg", "findstr", "select-string"}
+# The first argument of these is a pattern or a script.
+SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "findstr", "select-string", "sed", "awk", "jq"}
 # What follows these is a message or a pattern, not a file to open.
-TEXT_OPTIONS = re.compile(r"-a?m|-[ekS]|-i?name|--(message|grep|exclude\S*)")
+TEXT_OPTIONS = re.compile(
+    r"-a?m|-[egkABCGIS]|-i?(name|path)|--(message|grep|glob|ignore|exclude\S*)"
+)
 
 
 def objection(gate: Gate, command: str, depth: int = 0) -> str | None:
@@ -70,11 +75,12 @@ def _files(program: str, words: list[str]) -> list[str]:
         return []
     files = [
         word
-        for previous, word in zip(words, words[1:], strict=False)  # noqa: RUF007
+        for previous, word in pairwise(words)
         if not TEXT_OPTIONS.fullmatch(previous) and not TEXT_OPTIONS.fullmatch(word.split("=")[0])
     ]
     if (program in SEARCHERS and "-e" not in words) or words[:2] == ["git", "grep"]:
-        return [word for word in files if not word.startswith("-")][1 + (program == "git") :]
+        option = ("-", "/") if program == "findstr" else "-"
+        return [word for word in files if not word.startswith(option)][1 + (program == "git") :]
     return files
 
 
@@ -82,13 +88,12 @@ def _names_secret(gate: Gate, word: str) -> bool:
     if "://" in word:
         return False
     try:
-        exists = os.path.lexists(gate.resolve(word))
+        gate.resolve(word)
     except Secret:
-        exists = os.path.lexists(gate.root / word)
-        if exists:
-            return True  # also a link with an innocent name
-    except Exception:
-        exists = False
+        if os.path.lexists(gate.root / word):  # also a link with an innocent name
+            return True
+    except (ToolError, OSError):
+        pass
     # A bare word such as "secrets" is more often a topic than a file.
     looks_like_path = " " not in word and re.search(r"[./\\]|^id_", word) is not None
     return looks_like_path and any(map(is_secret, re.split(r"[/\\=:@]", word)))

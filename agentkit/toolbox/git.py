@@ -30,18 +30,22 @@ PLAIN_SETTING = re.compile(
 
 def status(gate: Gate) -> str:
     from dulwich.errors import NotGitRepository
+    from dulwich.refs import HEADREF
     from dulwich.repo import Repo
 
     try:
-        repo = Repo.discover(gate.root)
+        with Repo.discover(gate.root) as repo:
+            if repo.bare or not gate.root.is_relative_to(repo.path):
+                raise NotGitRepository
+            references, _ = repo.refs.follow(HEADREF)
+            branch = references[-1].decode(errors="replace").removeprefix("refs/heads/")
+            changes = sorted(dict(_changes(gate, repo)).items())
     except NotGitRepository:
         raise ToolError("The project is not a git repository.") from None
-    with repo:
-        if repo.bare or not gate.root.is_relative_to(repo.path):
-            raise ToolError("The project is not in a git working tree.")
-        references, _ = repo.refs.follow(b"HEAD")  # type: ignore[arg-type]
-        branch = references[-1].decode(errors="replace").removeprefix("refs/heads/")
-        changes = sorted(dict(_changes(gate, repo)).items())
+    except ToolError:
+        raise
+    except Exception as error:  # damage takes many forms, and their messages name full paths
+        raise ToolError(f"The git repository cannot be read ({type(error).__name__}).") from error
     lines = [f"{kind}: {name}" for name, kind in changes[:MAX_LISTED]] or ["No changes."]
     if len(changes) > MAX_LISTED:
         lines.append(f"[And {len(changes) - MAX_LISTED} more.]")
@@ -57,20 +61,25 @@ def _changes(gate: Gate, repo: "Repo") -> Iterator[tuple[str, str]]:
     deadline = time.monotonic() + SECONDS
     prefix = "".join(f"{part}/" for part in gate.root.relative_to(repo.path).parts)
 
-    def own(path: bytes) -> str:
-        """The name within the workspace, or "" for a file that is not the model's to know of."""
+    def check_time() -> None:
         if time.monotonic() > deadline:
             raise ToolError("The repository is too large to check in time.")
+
+    def own(path: bytes) -> str:
+        """The name within the workspace, or "" for a file that is not the model's to know of."""
+        check_time()
         name = path.decode(errors="replace")
-        is_shown = name.startswith(prefix) and not any(map(is_hidden, name.split("/")))
-        return name.removeprefix(prefix) if is_shown and ".." not in name.split("/") else ""
+        is_shown = not any(part in ("", "..") or is_hidden(part) for part in name.split("/"))
+        return name.removeprefix(prefix) if is_shown and name.startswith(prefix) else ""
 
     tree = repo[b"HEAD"].tree if b"HEAD" in repo else None  # type: ignore[attr-defined]
     committed = {own(item.path): item.sha for item in iter_tree_contents(repo.object_store, tree)}
     index = {own(path): entry for path, entry in repo.open_index().items()}
     yield from ((name, "deleted") for name in committed.keys() - index.keys() - {""})
+    indexed = Path(repo.index_path()).stat().st_mtime_ns if index else 0
     for name, entry in index.items():
-        if not own((prefix + name).encode()) or not name:
+        check_time()
+        if not name:
             continue
         if not isinstance(entry, IndexEntry):
             yield name, "conflict"
@@ -79,13 +88,19 @@ def _changes(gate: Gate, repo: "Repo") -> Iterator[tuple[str, str]]:
                 yield name, "deleted"
         elif name not in committed:
             yield name, "added"
-        elif entry.sha != committed[name] or _differs(gate, name, entry):
+        elif entry.sha != committed[name] or _differs(gate, name, entry, indexed):
             yield name, "modified"
     ignored = IgnoreFilterManager.from_repo(repo)
-    submodules = tuple(f"{name}/" for name, entry in index.items() if _is_submodule(entry))
-    for name, found in gate.walk(gate.root):
-        is_new = own((prefix + name).encode(errors="replace")) and name not in index
-        is_file = not found.is_dir(follow_symlinks=False) and not name.startswith(submodules)
+    submodules = {f"{name}/" for name, entry in index.items() if _is_submodule(entry)}
+
+    def enters(folder: str) -> bool:
+        name = gate.name(Path(folder)) + "/"
+        return name not in submodules and not ignored.is_ignored(prefix + name)
+
+    for name, found in gate.walk(gate.root, enters):
+        check_time()
+        is_new = name not in index
+        is_file = not found.is_dir(follow_symlinks=False)
         if is_new and is_file and not ignored.is_ignored(prefix + name):
             yield name, "untracked"
 
@@ -94,18 +109,19 @@ def _is_submodule(entry: object) -> bool:
     return stat.S_IFMT(getattr(entry, "mode", 0)) == 0o160000
 
 
-def _differs(gate: Gate, name: str, entry: "IndexEntry") -> bool:
+def _differs(gate: Gate, name: str, entry: "IndexEntry", indexed: int) -> bool:
     from dulwich.objects import Blob
 
     if _is_submodule(entry):
         return False
     file = gate.root / name
     info = file.lstat()
+    looks_same = (info.st_size, divmod(info.st_mtime_ns, 10**9)) == (entry.size, entry.mtime)
     if stat.S_ISLNK(info.st_mode):
         data = os.fsencode(file.readlink())
     elif not stat.S_ISREG(info.st_mode):
         return True
-    elif (info.st_size, divmod(info.st_mtime_ns, 10**9)) == (entry.size, entry.mtime):
+    elif looks_same and info.st_mtime_ns < indexed:  # in the same tick, an edit would not show
         return False
     elif info.st_size > MAX_BYTES:
         return True

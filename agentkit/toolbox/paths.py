@@ -2,9 +2,11 @@
 
 import os
 import re
+import stat
+import sys
 import unicodedata
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,15 +16,19 @@ STATE = ".agentkit"  # holds the backups
 PROTECTED = {".git", STATE}
 # Installed or generated, and often huge. A walk stays out of these unless it starts in one.
 CLUTTER = re.compile(r"\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|\.ipynb_checkpoints")
+SECRET_WORD = r"(credentials?|secrets?|private[._-]?keys?)"
 SECRET = re.compile(
-    r"""\.env([._-].*)? | .*\.(env|envrc|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate)
-    | (.*[._-])?(credentials?|secrets?|private[._-]?keys?)([._-].*)?
+    rf"""( \.env([._-].*)? | .*\.(env|envrc|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate)
+    | (?!test_)(.*[._-])?{SECRET_WORD}(\..*)?  # client_secret.json, but not test_secrets.py
+    | (.*[._-])?{SECRET_WORD}[_-].*\.(json|ya?ml|toml|ini|cfg|conf|txt|csv|xml)  # secrets-prod.yml
     | id_(rsa|dsa|ecdsa|ed25519).* | [._]netrc
-    | \.(ssh|aws|azure|gnupg|kube|docker|npmrc|pypirc|pgpass|htpasswd)""",
+    | \.(ssh|aws|azure|gnupg|kube|docker|npmrc|pypirc|pgpass|htpasswd)
+    ) (~|\.(bak|backup|old|orig|swp|txt))?  # and the copies that editors make""",
     re.VERBOSE | re.DOTALL,
 )
 # Windows opens a device for these names in any folder, and reads "a:b" as a hidden part of "a".
-SPECIAL = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*[:\x00-\x1f].*")
+DEVICE = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\..*)?")
+BAD_CHARACTER = re.compile(r"[:\x00-\x1f\ud800-\udfff]")
 
 
 class Secret(ToolError):
@@ -45,6 +51,10 @@ def is_hidden(name: str) -> bool:
     return is_secret(name) or fold(name) in PROTECTED
 
 
+def is_skipped(name: str) -> bool:
+    return is_hidden(name) or CLUTTER.fullmatch(name) is not None
+
+
 def holds_home(folder: Path) -> bool:
     """Whether this is a drive's root, the home folder or a folder above it."""
     home = Path.home().resolve()
@@ -58,6 +68,8 @@ class Gate:
 
     def resolve(self, path: str) -> Path:
         """Return the real place of a path, or raise `ToolError` if it is not the model's to use."""
+        if "\0" in path or len(path) > 1_000:
+            raise ToolError("That is not a valid path.")
         outside = ToolError(f"{path} is outside the project. Use a path from list_files.")
         joined = self.root / path
         # Judged by its spelling first: on Windows, just resolving //host/share contacts the host.
@@ -85,11 +97,16 @@ class Gate:
         """The path as the model reads it, which is the same on every machine."""
         return path.relative_to(self.root).as_posix()
 
-    def walk(self, folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Yield the name and entry of each file and folder that the gate lets through."""
+    def walk(
+        self, folder: Path, enters: Callable[[str], bool] = bool
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Yield the name and entry of each file and folder that the gate lets through.
+
+        `enters` gets a folder's path, and can keep the walk out of it.
+        """
         start = len(os.path.join(self.root, ""))  # noqa: PTH118 (a Path for each file is slow)
-        for entry in scan(folder):
-            if is_hidden(entry.name) or CLUTTER.fullmatch(entry.name):
+        for entry in scan(folder, enters):
+            if is_skipped(entry.name):
                 continue
             if is_link(entry):
                 try:
@@ -104,17 +121,18 @@ class Gate:
                 raise Secret(f"{path} may hold secrets, so it is off limits.")
             if fold(part) in PROTECTED:
                 raise ToolError(f"{path} is protected, so it is off limits.")
-            if SPECIAL.fullmatch(fold(part)) or not part.isprintable():
+            if not fold(part) or DEVICE.fullmatch(fold(part)) or BAD_CHARACTER.search(part):
                 raise ToolError(f"{path!r} is not a valid file name.")
 
 
 def is_link(entry: os.DirEntry[str]) -> bool:
-    if os.name == "nt":  # a junction is a link too, though is_symlink says no
-        return bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) & 0x20000000)
+    if sys.platform == "win32":  # a junction is a link too, though is_symlink says no
+        tag = entry.stat(follow_symlinks=False).st_reparse_tag
+        return tag in (stat.IO_REPARSE_TAG_SYMLINK, stat.IO_REPARSE_TAG_MOUNT_POINT)
     return entry.is_symlink()
 
 
-def scan(top: Path) -> Iterator[os.DirEntry[str]]:
+def scan(top: Path, enters: Callable[[str], bool] = bool) -> Iterator[os.DirEntry[str]]:
     """Yield all entries, nearest first and sorted. Enters no link, hidden folder or clutter."""
     folders = deque([str(top)])
     while folders:
@@ -126,5 +144,5 @@ def scan(top: Path) -> Iterator[os.DirEntry[str]]:
         for entry in entries:
             yield entry
             is_folder = entry.is_dir(follow_symlinks=False) and not is_link(entry)
-            if is_folder and not is_hidden(entry.name) and not CLUTTER.fullmatch(entry.name):
+            if is_folder and not is_skipped(entry.name) and enters(entry.path):
                 folders.append(entry.path)

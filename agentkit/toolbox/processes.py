@@ -1,4 +1,4 @@
-"""Run a command with no keys, no input, capped output and a time limit, and leave nothing behind."""
+"""Run a command with no keys, no input, capped output and a time limit. Leave nothing running."""
 
 import os
 import signal
@@ -34,22 +34,30 @@ class Runner:
 
     @property
     def bubblewrap(self) -> str | None:
-        return sandbox.find() if self.confine else None
+        program = self.find_program("bwrap") if self.confine and sys.platform == "linux" else None
+        return program if program and sandbox.works(program) else None
 
-    def find_program(self, name: str) -> str:
-        """Look on the PATH, but never in the project, where the model could have put an `ls`."""
+    def find_program(self, name: str, in_our_python: bool = False) -> str | None:
+        """Look on the PATH, but not in the project, where the model could have put an `ls`.
+
+        `in_our_python` makes one exception: the virtual environment that we are running in.
+        """
         if "/" in name:  # the owner's rule named this very file
             return str(self.root / name)
         for folder in _search_path():
             # Not .bat or .cmd, whose arguments Windows hands to a shell.
             file = Path(folder, name.removesuffix(".exe") + ".exe" if os.name == "nt" else name)
-            is_ours = file.parent.resolve().is_relative_to(self.root)
-            if not is_ours and file.is_file() and os.access(file, os.X_OK):
+            if not os.access(file, os.X_OK) or not file.is_file():
+                continue
+            is_ours = in_our_python and file.parent == Path(sys.executable).parent
+            if is_ours or not file.parent.resolve().is_relative_to(self.root):
                 return str(file)
-        raise ToolError(f"There is no program named {name} here. Use another tool.")
+        return None
 
     def run(self, command: str | list[str], scratch: Path) -> tuple[int, str]:
-        """Return the exit code and the output. Text goes to the system's shell, and a list does not."""
+        """Return the exit code and the output. Text goes to a shell, and a list does not."""
+        import psutil
+
         if bubblewrap := self.bubblewrap:
             words = ["/bin/sh", "-c", command] if isinstance(command, str) else command
             command = [*sandbox.prefix(bubblewrap, self.root, scratch), *words]
@@ -59,7 +67,7 @@ class Runner:
         environment |= dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(scratch))
         output = Output()
         deadline = time.monotonic() + self.seconds
-        process = None
+        process, older = None, set(psutil.pids())
         try:
             process = subprocess.Popen(
                 command,
@@ -77,7 +85,7 @@ class Runner:
             while (code := process.poll()) is None and time.monotonic() < deadline:
                 time.sleep(0.005)  # on Windows, Ctrl-C does not interrupt process.wait
         finally:
-            _end(process, mark)
+            _end(process, mark, older)
         reader.join(timeout=1)
         if code is None:
             raise ToolError(f"Stopped after {self.seconds:g} s.\n{output.text}".strip())
@@ -111,12 +119,12 @@ class Output:
 
 
 def _search_path() -> list[str]:
-    """Our own Python comes first, so that `python` and `pytest` are the ones that run_tests uses."""
+    """Our own Python comes first, so that `python` is the one that run_tests uses."""
     folders = [str(Path(sys.executable).parent), *os.get_exec_path()]
     return [folder for folder in folders if Path(folder).is_absolute()]
 
 
-def _end(process: "subprocess.Popen[bytes] | None", mark: str) -> None:
+def _end(process: "subprocess.Popen[bytes] | None", mark: str, older: set[int]) -> None:
     """End the command and all that it started, also what it left running in the background."""
     import psutil
 
@@ -134,11 +142,7 @@ def _end(process: "subprocess.Popen[bytes] | None", mark: str) -> None:
         process.kill()
         process.wait()
     # A daemon leaves both the group and the family, but it keeps its environment.
-    for pid in psutil.pids():
+    for pid in set(psutil.pids()) - older:
         with suppress(psutil.Error, OSError):
-            other = psutil.Process(pid)
-            if (
-                other.create_time() >= psutil.Process().create_time()
-                and other.environ().get(MARK) == mark
-            ):
+            if (other := psutil.Process(pid)).environ().get(MARK) == mark:
                 other.kill()

@@ -1,7 +1,5 @@
 """Confine a command with bubblewrap: no network, no secrets, and no writing outside the project."""
 
-import os
-import shutil
 import subprocess
 import sys
 from functools import cache
@@ -14,14 +12,9 @@ SETTINGS = ["/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/pas
 ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
 
 
-def find() -> str | None:
-    """The path of a bubblewrap that works here. Many containers have one that does not."""
-    program = shutil.which("bwrap") if sys.platform == "linux" else None
-    return program if program and Path(program).is_absolute() and _works(program) else None
-
-
 @cache
-def _works(program: str) -> bool:
+def works(program: str) -> bool:
+    """Many containers, and some distributions, have a bubblewrap that is not allowed to run."""
     try:
         probe = [*_base(program), sys.executable, "-I", "-S", "-c", ""]
         return subprocess.run(probe, capture_output=True, timeout=10, env={}).returncode == 0
@@ -32,8 +25,8 @@ def _works(program: str) -> bool:
 def _base(program: str) -> list[str]:
     words = [program, *ISOLATION, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     python = {sys.prefix, sys.base_prefix}
-    if os.path.islink(sys.executable):  # noqa: PTH114
-        python.add(str((Path(sys.executable).parent / Path(sys.executable).readlink()).parents[1]))
+    if (link := Path(sys.executable)).is_symlink():  # uv reaches Python through a linked folder
+        python.add(str((link.parent / link.readlink()).parents[1]))
     for place in [*SYSTEM, *SETTINGS, *sorted(python)]:
         if Path(place).exists() and not holds_home(Path(place)):
             words += ["--ro-bind", place, place]
@@ -43,6 +36,8 @@ def _base(program: str) -> list[str]:
 def prefix(program: str, root: Path, scratch: Path) -> list[str]:
     """The words to put before a command. A later mount covers an earlier one."""
     words = [*_base(program), "--bind", str(root), str(root), "--bind", str(scratch), str(scratch)]
+    if (python := Path(sys.prefix).resolve()).parent.is_relative_to(root):
+        words += ["--ro-bind", str(python), str(python)]  # we run its code ourselves, unconfined
     for entry in scan(root):
         if entry.is_symlink():  # a mount would land on its target
             continue

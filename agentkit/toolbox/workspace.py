@@ -12,7 +12,7 @@ from ..messages import ToolCall
 from ..run import Run
 from ..tools import Tool, ToolError, tool
 from . import backups, git, pytest_summary, reading, writing
-from .allowing import parse_rules, unasked_words
+from .allowing import is_reader, parse_rules, unasked_words
 from .denying import objection
 from .paths import Gate, holds_home, is_hidden
 from .processes import Runner, scratch_folder
@@ -79,10 +79,8 @@ class Workspace:
             """Run a shell command in the project folder."""
             if isinstance(verdict := self.check_command(command), Deny):
                 raise ToolError(verdict.reason)
-            words = unasked_words(gate, self._rules, command)
             with _plain_errors(), scratch_folder() as scratch:
-                exact = [runner.find_program(words[0]), *words[1:]] if words else command
-                code, output = runner.run(exact, scratch)
+                code, output = runner.run(self._arguments(command) or command, scratch)
             if code:
                 raise ToolError(f"Exit code {code}.\n{output}".strip())
             return output or "Done, with no output."
@@ -121,7 +119,7 @@ class Workspace:
         return self._ask("Run this command?", command)
 
     def undo(self) -> str:
-        """Take back the latest write or edit, unless the file has changed since. Says what it did."""
+        """Take back the latest write or edit, unless the file has changed since. Say which."""
         try:
             with backups.lock, _plain_errors():
                 return backups.undo(self._gate)
@@ -155,6 +153,16 @@ class Workspace:
         shown = shlex.join(["python", *pytest_summary.COMMAND[1:]])
         return self._ask("Run the tests? This runs the project's code.", shown)
 
+    def _arguments(self, command: str) -> list[str]:
+        """What runs unasked runs with no shell. For any other command, the list is empty."""
+        words = unasked_words(self._gate, self._rules, command)
+        if not words:
+            return []
+        program = self._runner.find_program(words[0], in_our_python=not is_reader(words[0]))
+        if program is None:
+            raise ToolError(f"There is no program named {words[0]} here. Use another tool.")
+        return [program, *words[1:]]
+
     def _ask(self, question: str, command: str) -> Ask:
         return Ask(f"{question} {CONFINED if self.confined else UNCONFINED}", preview=command)
 
@@ -169,7 +177,9 @@ def _checked_root(root: str | Path) -> Path:
     folder = Path(os.path.realpath(Path(root).expanduser()))
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder. Give the folder of a project.")
-    if holds_home(folder) or is_hidden(folder.name):
+    if is_hidden(folder.name):
+        raise ValueError(f"{folder} is named like a folder of secrets or of git's own files.")
+    if holds_home(folder):
         raise ValueError(f"{folder} holds too much to hand to a model. Give one project's folder.")
     return folder
 

@@ -33,7 +33,7 @@ class Change:
         old, new = old[start : len(old) - end], new[start : len(new) - end]
         matcher = difflib.SequenceMatcher(None, old, new)
         groups = [[("replace", 0, len(old), 0, len(new))]]
-        if min(len(old), len(new)) <= MAX_COMPARED:
+        if len(old) * len(new) <= MAX_COMPARED**2:
             groups = [list(group) for group in matcher.get_grouped_opcodes()]
         lines = [f"--- {'/dev/null' if self.before is None else self.name}", f"+++ {self.name}"]
         for group in groups:
@@ -80,14 +80,21 @@ def plan_edit(gate: Gate, path: str, old: str, new: str) -> Change:
     name, before = gate.name(file), _changeable(gate, file)
     if not old:
         raise ToolError("old is empty. Give the exact text to replace.")
-    pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old))))
-    found = pattern.search(before)
-    if not found:
+    # The model reads every file with LF line ends, so that is how it quotes them.
+    text, old = before.replace("\r\n", "\n"), old.replace("\r\n", "\n")
+    found = text.find(old)
+    if found < 0:
         raise ToolError(f"That text is not in {name}. Use read_file, and copy the text exactly.")
-    if pattern.search(before, found.start() + 1 + found[0].startswith("\r\n")):
+    if text.find(old, found + 1) >= 0:
         raise ToolError(f"That text is in {name} more than once. Include the lines around it.")
-    after = before[: found.start()] + _fitted(new, name, before) + before[found.end() :]
-    return Change(name, before, after)
+    start, end = (_position_in(before, text[:place]) for place in (found, found + len(old)))
+    return Change(name, before, before[:start] + _fitted(new, name, before) + before[end:])
+
+
+def _position_in(original: str, start: str) -> int:
+    """Where the start of a text ends in the original, which may have longer line ends."""
+    rest = original.split("\n", start.count("\n"))[-1]
+    return len(original) - len(rest) + len(start.rpartition("\n")[2])
 
 
 def _changeable(gate: Gate, file: Path) -> str:
@@ -99,7 +106,7 @@ def _changeable(gate: Gate, file: Path) -> str:
 
 def _fitted(new: str, name: str, before: str) -> str:
     """Give new text the line ends of the file that it goes into."""
-    if "\0" in new or len(encode(new)) > MAX_BYTES // 2:
+    if re.search(r"[\0\ud800-\udfff]", new) or len(encode(new)) > MAX_BYTES // 2:
         raise ToolError("Only text of up to 5 MB can be written.")
     if not new.isascii() and re.search("[\udc80-\udcff]", before):
         raise ToolError(f"{name} is not UTF-8, so only ASCII text can be put in it.")

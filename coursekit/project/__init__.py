@@ -20,7 +20,7 @@ class SampleProject:
 
     def __init__(self) -> None:
         folder = tempfile.TemporaryDirectory(prefix="agentkit-project-", ignore_cleanup_errors=True)
-        # Kept until Python exits, since `Workspace(SampleProject().root)` drops this object at once.
+        # Kept until Python exits: `Workspace(SampleProject().root)` drops this object at once.
         atexit.register(folder.cleanup)
         self.root = Path(folder.name).resolve()
         self.database = self.root / "app.db"
@@ -35,7 +35,7 @@ class SampleProject:
         return "SampleProject()"
 
     def _commit(self, names: list[str]) -> None:
-        """Build the commit from its parts, so that no git and no setting of the user's is involved."""
+        """Build the commit from its parts, which needs no git and runs none of the user's hooks."""
         from dulwich.index import index_entry_from_stat
         from dulwich.objects import Blob, Commit
         from dulwich.refs import Ref
