@@ -49,8 +49,9 @@ class AuditLog:
         self._lock = threading.Lock()
         with self._open() as file, FORMAT.reading(self.path):
             file.seek(0)
-            if first := file.readline().strip():
-                check_line(first.decode("utf-8-sig"))  # so as never to add to somebody else's file
+            for line in file:  # so as never to add to a file of another kind
+                if read_line(line):
+                    break
 
     def __repr__(self) -> str:
         return f"AuditLog({self.path.name!r})"
@@ -126,8 +127,9 @@ def entries_for(event: Event) -> Iterator[Entry]:
             yield {"event": "end", "status": event.status, "reason": event.reason}
 
 
-def check_line(line: str) -> Entry | None:
-    """Read one line of a log. None stands for a line of ours that a crash cut short."""
+def read_line(data: bytes) -> Entry | None:
+    """Read one line of a log. None stands for a blank line, or one that a crash cut short."""
+    line = data.decode("utf-8-sig").strip("\r\n\t \0")  # a power cut can leave zeros
     try:
         entry: Entry = json.loads(line)
     except json.JSONDecodeError:
@@ -164,5 +166,8 @@ def _locked(file: BinaryIO) -> Iterator[None]:
     else:
         import fcntl
 
-        fcntl.flock(file, fcntl.LOCK_EX)  # until the file is closed
-        yield
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough, if a fork has a copy

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import workers
 from .events import Judged
-from .hooks import Ask, Deny, judge, review, summarize
+from .hooks import Ask, BeforeHook, Deny, judge, needs_of, review, summarize
 from .messages import ToolCall, ToolResult, new_id
 from .run import Pause, Run
 from .schemas import BadArguments
@@ -49,7 +49,7 @@ def run_calls(agent: "Agent", run: Run, approved: Pause | None = None) -> None:
         for call in run.unanswered:
             tool = agent.allowed.get(call.name)
             alone = tool is None or not tool.read_only
-            if alone or len(jobs) == MAX_PARALLEL:
+            if alone or len(jobs) == MAX_PARALLEL or _waits_for_neighbour(agent, run, call):
                 finish_jobs()  # so that this call's hooks see every earlier result
             outcome = _admit(agent, run, call, approved)
             if isinstance(outcome, Job):
@@ -88,8 +88,7 @@ def _admit(
     if _acting and not tool.read_only and any(r.call.id in _acting for r in run.all_results):
         return refusal(call, "Not run: an earlier action is still running. Its outcome is unknown.")
 
-    hooks = [tool.guard, *agent.before_tool] if tool.guard else agent.before_tool
-    verdict, hook = judge(hooks, call, run)
+    verdict, hook = judge(_hooks_for(agent, tool), call, run)
     if isinstance(verdict, Deny):
         run.emit(Judged(call, "deny", verdict.reason, hook))
         return refusal(call, f"Denied: {verdict.reason}")
@@ -102,6 +101,19 @@ def _admit(
     if not is_approved:
         run.emit(Judged(call, "allow"))
     return Job(tool, call, keywords)
+
+
+def _hooks_for(agent: "Agent", tool: Tool) -> list[BeforeHook]:
+    return [tool.guard, *agent.before_tool] if tool.guard else list(agent.before_tool)
+
+
+def _waits_for_neighbour(agent: "Agent", run: Run, call: ToolCall) -> bool:
+    """Does a hook need the result of a read-only call that is running now, to judge this one?"""
+    return any(
+        call.name in needs.tools and running.name in needs.earlier
+        for running in run.in_flight.values()
+        for needs in map(needs_of, _hooks_for(agent, agent.allowed[call.name]))
+    )
 
 
 class Job:

@@ -12,7 +12,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from fractions import Fraction
 from json import JSONDecodeError
 
@@ -21,6 +20,7 @@ from .hooks import (
     Ask,
     BeforeHook,
     Deny,
+    Needs,
     TextHook,
     judge,
     label,
@@ -29,6 +29,7 @@ from .hooks import (
     summarize,
 )
 from .messages import ToolCall, ToolResult
+from .mistakes import check_function
 from .redaction import API_KEY, CARD, EMAIL, PHONE, Pattern, compile_all, redact
 from .run import Run
 from .tools import Tool
@@ -75,6 +76,8 @@ def require_earlier(
     """
     tools, sources = _names(tool), _names(earlier)
     source = " or ".join(sources)
+    _check_optional(matches, 2, "matches must be a function of two arguments: (call, result).")
+    _check_optional(succeeded, 1, "succeeded must be a function of one argument: (result).")
 
     def hook(call: ToolCall, run: Run) -> Deny | None:
         if call.name not in tools:
@@ -89,7 +92,7 @@ def require_earlier(
 
     rule = f" if {name_of(matches)}" if matches else ""
     name = f"require_earlier({'/'.join(sources)} before {'/'.join(tools)}{rule})"
-    return label(hook, name, ["before_tool"], [*tools, *sources])
+    return label(hook, name, Needs(tools, earlier=sources))
 
 
 def limit_amount(
@@ -109,7 +112,7 @@ def limit_amount(
         return None
 
     name = f"limit_amount({'/'.join(tools)}.{argument} <= {most})"
-    return label(hook, name, ["before_tool"], tools, argument)
+    return label(hook, name, Needs(tools, argument))
 
 
 def limit_total(
@@ -131,7 +134,7 @@ def limit_total(
         return None
 
     name = f"limit_total({'/'.join(tools)}.{argument} <= {most})"
-    return label(hook, name, ["before_tool"], tools, argument)
+    return label(hook, name, Needs(tools, argument))
 
 
 def limit_calls(
@@ -148,13 +151,15 @@ def limit_calls(
     `per="path"` counts each value of that argument separately. It can also be a function of
     the call. With `each_turn`, the count starts again when the user writes a new message.
     """
-    tools, argument = _names(tool), per if isinstance(per, str) else ""
+    tools, argument = _names(tool), per if isinstance(per, str) else None
     if type(most) is not int or most < 0:
         raise ValueError(f"The limit must be a whole number of 0 or more, not {most!r}.")
+    if not argument:
+        _check_optional(per, 1, "per must be the name of an argument, or a function of the call.")
     scope = f" per {argument or name_of(per)}" if per else ""
 
     def group(call: ToolCall) -> object:
-        return per(call) if callable(per) else call.args.get(argument)
+        return per(call) if callable(per) else per and call.args.get(per)
 
     def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
         if call.name not in tools:
@@ -168,7 +173,7 @@ def limit_calls(
         return Deny(reason or f"{problem} Stop, and tell the user what you tried.")
 
     name = f"limit_calls({'/'.join(tools)} <= {most}{scope}{' each turn' * each_turn})"
-    return label(hook, name, ["before_tool"], tools, argument)
+    return label(hook, name, Needs(tools, argument))
 
 
 def ask_before(*tools: Tools, reason: str = "") -> BeforeHook:
@@ -180,7 +185,7 @@ def ask_before(*tools: Tools, reason: str = "") -> BeforeHook:
             return Ask(reason or f"{call.name} needs a person's approval.")
         return None
 
-    return label(hook, f"ask_before({'/'.join(names)})", ["before_tool"], names)
+    return label(hook, f"ask_before({'/'.join(names)})", Needs(names))
 
 
 def check_input(*patterns: Pattern, max_chars: int | None = None, reason: str = "") -> TextHook:
@@ -199,7 +204,7 @@ def check_input(*patterns: Pattern, max_chars: int | None = None, reason: str = 
         return None
 
     rules = [*refused.values(), *([f"{max_chars} characters"] if max_chars else [])]
-    return label(hook, f"check_input({'/'.join(rules)})", ["before_run"])
+    return label(hook, f"check_input({'/'.join(rules)})", Needs(seams=["before_run"]))
 
 
 def as_amount(value: object) -> Fraction | None:
@@ -221,10 +226,18 @@ def _over(problem: str, ask: bool, reason: str) -> Ask | Deny:
 
 
 def _holds(test: Callable[..., object] | None, *arguments: object) -> bool:
-    # A result that was cut is no longer JSON. It proves nothing, but a later one still can.
-    with suppress(JSONDecodeError):
-        return test is None or bool(test(*arguments))
-    return False
+    try:
+        answer = test is None or test(*arguments)
+    except JSONDecodeError:
+        return False  # a result that was cut proves nothing, but a later one still can
+    if isinstance(answer, Ask | Deny):  # it would count as true
+        raise TypeError(f"{name_of(test)} must return True or False")
+    return bool(answer)
+
+
+def _check_optional(function: object, arguments: int, advice: str) -> None:
+    if function is not None:
+        check_function(function, arguments, advice)
 
 
 def _limit(most: object) -> Fraction:

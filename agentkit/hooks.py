@@ -117,18 +117,22 @@ def screen(
 class Needs:
     """What a hook counts on. A mistyped name would guard nothing, so `Agent` checks each one."""
 
-    seams: Sequence[str]  # where it can go, such as "before_tool"
-    tools: Sequence[str] = ()
-    argument: str = ""  # a parameter of each of those tools
+    tools: Sequence[str] = ()  # the tools that it guards
+    argument: str | None = None  # a parameter of each of those tools
+    earlier: Sequence[str] = ()  # tools whose results it must have seen, even from the same reply
+    seams: Sequence[str] = ("before_tool",)  # where it can go
 
 
-def label(
-    hook: Hook, name: str, seams: Sequence[str], tools: Sequence[str] = (), argument: str = ""
-) -> Hook:
+def label(hook: Hook, name: str, needs: Needs) -> Hook:
     """Give a hook the name that traces and the audit log show, and say what it needs."""
     hook.__name__ = name
-    vars(hook)["needs"] = Needs(seams, tools, argument)
+    vars(hook)["needs"] = needs
     return hook
+
+
+def needs_of(hook: object) -> Needs:
+    needs = getattr(hook, "needs", None)
+    return needs if isinstance(needs, Needs) else Needs(seams=())
 
 
 def _failure(hook: object, error: BaseException) -> str:

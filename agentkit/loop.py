@@ -11,7 +11,7 @@ from .events import Ended, Judged, Screened, Started
 from .hooks import AfterHook, BeforeHook, TextHook, name_of
 from .messages import Message
 from .models import Model
-from .run import Listeners, Pause, Run, check_history, combine
+from .run import Listeners, Pause, Run, check_history, combine, current_run
 from .steps import ask_model, handle_incomplete, is_stuck, stop_early, take_input, whole_answer
 from .tools import Tool
 
@@ -101,6 +101,7 @@ class Agent:
         notes: Sequence[Screened] = (),
     ) -> Run:
         """Run the loop. Whatever it raises carries the run, so that no work is lost."""
+        outer = current_run.set(run)
         try:
             if pause:
                 mistakes.claim(pause)
@@ -125,6 +126,7 @@ class Agent:
             raise
         finally:
             run.listener = None
+            current_run.reset(outer)
         return run
 
     @property

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from .definition import AgentDefinition
-from .hooks import Needs, name_of
+from .hooks import Needs, name_of, needs_of
 from .run import Pause, Run
 from .tools import Tool
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .loop import Agent
 
 SEAMS = {"before_run": "text", "before_tool": "call", "after_tool": "result", "on_answer": "text"}
+READY_MADE = (f"{__package__}.guardrails", f"{__package__}.redaction")
 
 _answered_pauses: dict[str, object] = {}
 
@@ -54,19 +55,19 @@ def check_hooks(agent: "Agent") -> None:
 
 
 def _check_hook(hook: object, seam: str, tools: dict[str, Tool]) -> Needs:
-    name, needs = name_of(hook), getattr(hook, "needs", None)
-    if not isinstance(needs, Needs):
-        needs = Needs([seam])
-    if seam not in needs.seams:
+    name, needs = name_of(hook), needs_of(hook)
+    if getattr(hook, "__module__", "") in READY_MADE and not needs.seams:
+        raise TypeError(f"{name} makes a hook, so call it: {seam}=[{name}(...)].")
+    if needs.seams and seam not in needs.seams:
         raise TypeError(f"{name} does not work in {seam}. Put it in {' or '.join(needs.seams)}.")
     advice = f"The hook {name} must be a function of two arguments: ({SEAMS[seam]}, run)."
     check_function(hook, 2, advice)
-    for tool in needs.tools:
+    for tool in (*needs.tools, *needs.earlier):
         if tool not in tools:
             raise ValueError(f"{name} names {tool!r}, which is no tool here.{_hint(tool, tools)}")
         # A schema that lists no properties gives nothing to check against.
         known = tools[tool].input_schema.get("properties", [needs.argument])
-        if needs.argument and needs.argument not in known:
+        if needs.argument is not None and needs.argument not in known:
             problem = f"{name} names {needs.argument!r}, which is no parameter of {tool}."
             raise ValueError(problem + _hint(needs.argument, known))
     return needs

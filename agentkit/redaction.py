@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Protocol
 
-from .hooks import label
+from .hooks import Needs, label
 from .messages import ToolResult
 from .run import Run
 
@@ -71,13 +71,16 @@ def redact(*patterns: Pattern) -> Redactor:
         return text
 
     name = f"redact({'/'.join(hidden.values())})"
-    return label(hook, name, ["after_tool", "on_answer", "before_run"])
+    return label(hook, name, Needs(seams=["after_tool", "on_answer", "before_run"]))
 
 
 def compile_all(patterns: Iterable[Pattern]) -> dict[re.Pattern[str], str]:
     """Each pattern, and what to call its matches. The pattern itself could be the secret."""
     kinds = {}
-    for pattern in map(re.compile, patterns):
+    for each in patterns:
+        if not isinstance(each, str | re.Pattern):
+            raise TypeError("Give each pattern as an argument of its own: redact(EMAIL, CARD).")
+        pattern = re.compile(each)
         if pattern.search(""):
             raise ValueError("A pattern matches empty text, and so everywhere. Use + for *.")
         kinds[pattern] = next(iter(pattern.groupindex), "restricted text").replace("_", " ")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
@@ -133,6 +134,10 @@ class Run:
 
     def end(self, status: Status, reason: str = "") -> None:
         self.status, self.reason = status, reason
+
+
+# An event is plain data. A listener or a tool that needs the run itself finds it here.
+current_run: ContextVar[Run | None] = ContextVar("current_run", default=None)
 
 
 def combine(listeners: Listeners) -> Listener | None:

@@ -12,7 +12,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from agentkit.audit import FORMAT, Entry, check_line
+from agentkit.audit import FORMAT, Entry, read_line
 
 MAX_ROWS = 50  # shown in a table. The list itself holds them all.
 MAX_CELL = 200  # characters
@@ -20,9 +20,9 @@ MAX_CELL = 200  # characters
 
 @dataclass(frozen=True)
 class Row:
-    """What became of one call, or of a message that a guard refused."""
+    """What became of one call, of a message that a guard refused, or of a run."""
 
-    tool: str  # "" for a message
+    tool: str  # "" for a message or a run
     args: dict[str, Any]
     outcome: str  # such as "denied", "approved" or "failed"
     guard: str  # the guard that denied or asked
@@ -35,7 +35,8 @@ class Row:
     @property
     def cells(self) -> list[str]:
         arguments = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in self.args.items())
-        call = f"{self.tool}({', '.join(arguments)})" if self.tool else "(a message)"
+        other = "(a message)" if self.guard else "(a run)"
+        call = f"{self.tool}({', '.join(arguments)})" if self.tool else other
         return [_short(text) for text in (call, self.outcome, self.guard, self.reason)]
 
 
@@ -61,6 +62,7 @@ class Audit:
     denied: Rows  # by a guard or by a person
     failed: Rows  # errors, bad arguments, unknown tools, and calls whose result never came
     approvals: Rows  # each question for a person: "approved", "declined" or "waiting"
+    stopped: Rows  # runs that ended in a failure, at a limit, or by Ctrl-C
     fired: dict[str, int]  # for each installed guard, how often it denied, asked or changed text
     torn: list[int]  # the numbers of lines that a crash cut short
 
@@ -83,11 +85,12 @@ class Audit:
         return f"<p>{self._summary()}</p>{''.join(parts)}<h4>Guards</h4>{table}"
 
     def _sections(self) -> list[tuple[str, Rows]]:
-        return [("Denied", self.denied), ("Failed", self.failed), ("Approvals", self.approvals)]
+        calls = [("Denied", self.denied), ("Failed", self.failed), ("Approvals", self.approvals)]
+        return [*calls, ("Stopped runs", self.stopped)] if self.stopped else calls
 
     def _summary(self) -> str:
-        runs = len({entry["run"] for entry in self.entries})
-        calls = len({entry["call"] for entry in self.entries if "tool" in entry})
+        runs = len({entry.get("run") for entry in self.entries})
+        calls = len({entry.get("call") for entry in self.entries if "tool" in entry})
         torn = f" Lines cut short by a crash: {len(self.torn):,}." if self.torn else ""
         return f"Runs: {runs:,}. Calls: {calls:,}.{torn}"
 
@@ -95,20 +98,19 @@ class Audit:
 def read_audit(path: str | Path) -> Audit:
     """Read the file that an `AuditLog` wrote. It may still be in use."""
     entries, torn = [], []
-    with FORMAT.reading(path), Path(path).open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(map(str.strip, file), 1):
+    with FORMAT.reading(path), Path(path).open("rb") as file:
+        for number, line in enumerate(file, 1):
             try:
-                entry = check_line(line)
+                entry = read_line(line)
             except json.JSONDecodeError:
                 raise ValueError(f"line {number} is not JSON") from None
             if entry is not None:
                 entries.append(entry)
-            elif line:
+            elif line.strip():
                 torn.append(number)
         denied = _denied(entries)
-        return Audit(
-            entries, denied, _failed(entries, denied), _approvals(entries), _fired(entries), torn
-        )
+        failed, approvals = _failed(entries, denied), _approvals(entries)
+        return Audit(entries, denied, failed, approvals, _stopped(entries), _fired(entries), torn)
 
 
 def _denied(entries: list[Entry]) -> Rows:
@@ -146,6 +148,12 @@ def _approvals(entries: list[Entry]) -> Rows:
     return rows
 
 
+def _stopped(entries: list[Entry]) -> Rows:
+    refused = {e["run"] for e in entries if e["event"] == "screen" and e["verdict"] == "deny"}
+    ends = (e for e in entries if e["event"] == "end" and e["run"] not in refused)
+    return Rows(_row(e, e["status"]) for e in ends if e["status"] not in ("done", "paused"))
+
+
 def _fired(entries: list[Entry]) -> dict[str, int]:
     fired = {guard: 0 for entry in entries for guard in entry.get("guards", ())}
     for entry in entries:
@@ -157,7 +165,7 @@ def _fired(entries: list[Entry]) -> dict[str, int]:
 
 def _row(entry: Entry, outcome: str) -> Row:
     what = entry.get("tool", ""), dict(entry.get("args", {})), outcome, entry.get("guard", "")
-    return Row(*what, entry["reason"], entry["time"], entry["run"], entry["call"])
+    return Row(*what, entry["reason"], entry["time"], entry["run"], entry.get("call", ""))
 
 
 def _short(text: str) -> str:

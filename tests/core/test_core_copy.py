@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from core_kit import ROOT, output_of, start_python
 
 SDKS = ["anthropic", "openai", "google.genai"]
@@ -14,7 +15,7 @@ def test_importing_prints_nothing_and_loads_nothing_heavy(tmp_path):
 import sys
 opened = []
 sys.addaudithook(lambda event, details: event == "open" and opened.append(str(details[0])))
-import agentkit, agentkit.replay, agentkit.trials
+import agentkit, agentkit.audit, agentkit.guardrails, agentkit.replay, agentkit.trials
 assert not set(sys.argv[1:]) & set(sys.modules), set(sys.argv[1:]) & set(sys.modules)
 assert not [name for name in opened if name.endswith(".env")]
 """
@@ -30,7 +31,7 @@ def test_a_renamed_copy_works_without_the_optional_folders(tmp_path):
 import sys
 sys.modules["agentkit"] = sys.modules["coursekit"] = None  # importing either now fails
 from my_agents import *
-from my_agents import replay, trials
+from my_agents import audit, guardrails, replay, trials
 
 @tool(read_only=True)
 def add(a: int, b: int) -> int:
@@ -45,8 +46,9 @@ print(run.results[0].content, run.text)
     assert output_of(start_python(code, cwd=tmp_path)) == "3 Three.\n"
 
 
-def test_the_samples_in_the_reference_run(tmp_path):
-    page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["library.md", "guardrails.md"])
+def test_the_samples_in_the_reference_run(tmp_path, name):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     samples = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
     code = "\n".join(samples)
     promised = re.findall(r"^\s*print\(.*\)  # (.*)$", code, re.M)
