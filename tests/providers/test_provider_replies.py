@@ -253,7 +253,7 @@ def test_a_history_that_no_provider_accepts_is_explained_and_not_sent(messages, 
 
 def test_a_schema_and_the_settings_arrive_untouched(server):
     schema = {"type": "object", "properties": {"max_size": {"type": ["string", "null"]}}}
-    tool = Tool.from_schema({"name": "find", "input_schema": schema}, print)
+    tool = Tool.from_schema({"name": "find", "input_schema": schema}, lambda max_size=None: "")
     server.script(Say("Hi."))
     server.connect(max_tokens=1234, extra={"seed": 987})(replace(HELLO, tools=[tool]))
     sent = json.dumps(server.requests[0])
