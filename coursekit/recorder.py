@@ -37,6 +37,7 @@ def record(names: list[str], model: str | None) -> int:
     env = {"AGENTKIT_MODEL": name, lessons.RECORD: json.dumps(job)}
     for lesson in find_lessons(names):
         path = lessons.RECORDINGS / f"{lesson}.jsonl"
+        _check_same_model(path, name)
         layout = "{desc}: {n} new replies{postfix} [{elapsed}]"
         with tqdm(desc=lesson, bar_format=layout) as progress:
 
@@ -113,6 +114,16 @@ def variants(cell: dict[str, Any]) -> list[dict[str, Any]]:
         for number, m in enumerate(ALTERNATIVE.finditer(source))
     ]
     return [*others, cell]  # the cell as written comes last, since later cells may build on it
+
+
+def _check_same_model(path: Path, name: str) -> None:
+    """Arms that were recorded from two different models would make an experiment meaningless."""
+    entries = Recording(path).entries.values() if path.exists() else []
+    if others := {entry["reply"]["model"] for entry in entries} - {":".join(split_name(name))}:
+        raise CommandError(
+            f"{path.name} was recorded from {min(others)}. Use that model, or delete the file to "
+            "record the whole lesson again."
+        )
 
 
 def _drop_unused(path: Path, used: set[str]) -> None:

@@ -45,7 +45,10 @@ def test_it_keeps_what_it_got_and_then_records_only_what_is_missing(
         server.script(Say("3"))
         assert main(command) == 0
         assert stored() == [("a", "2"), ("e", "3")]
-    assert "1 new replies, 1 already recorded" in capsys.readouterr().err
+        assert "1 new replies, 1 already recorded" in capsys.readouterr().err
+
+        assert main([*command[:-1], "openai:another-model"]) == 2
+        assert "was recorded from openai:test-model" in capsys.readouterr().err
     assert KEY not in (tmp_path / "00_demo.jsonl").read_text(encoding="utf-8")
 
 
