@@ -14,6 +14,7 @@ _HOMES = {
     "lint": "linter",
     "play": "playing",
     "quiz": "quizzes",
+    "save_model": "settings",
     "show_source": "source",
 }
 __all__ = list(_HOMES)

@@ -17,9 +17,10 @@ WHY = (
     "request. You have broken nothing. Undo your change to get the recording back, or go on:"
 )
 GO_LIVE = (
-    "<b>Use a live model.</b> Set <code>AGENTKIT_MODEL</code> in the course folder's "
-    "<code>.env</code> file, check it with <code>agentkit doctor</code>, and restart the kernel. "
-    "<code>docs/models.md</code> has each step."
+    "<b>Use a live model.</b> In a new cell, run <code>from coursekit import save_model</code> and "
+    '<code>save_model("gemini")</code>, which asks for your key and sets '
+    "<code>AGENTKIT_MODEL</code>. Then run the lesson from the top. <code>docs/models.md</code> "
+    "has each step, also for Claude and Ollama."
 )
 PLAY = "<b>Or play the model yourself</b>, below. The tools really run."
 OWN_LOOP = "Your own code has stopped, so agentkit's loop carries on, without any checks of yours."
