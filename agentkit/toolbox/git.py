@@ -57,6 +57,7 @@ def _changes(gate: Gate, repo: "Repo") -> Iterator[tuple[str, str]]:
     from dulwich.ignore import IgnoreFilterManager
     from dulwich.index import IndexEntry
     from dulwich.object_store import iter_tree_contents
+    from dulwich.refs import HEADREF
 
     deadline = time.monotonic() + SECONDS
     prefix = "".join(f"{part}/" for part in gate.root.relative_to(repo.path).parts)
@@ -72,7 +73,8 @@ def _changes(gate: Gate, repo: "Repo") -> Iterator[tuple[str, str]]:
         is_shown = not any(part in ("", "..") or is_hidden(part) for part in name.split("/"))
         return name.removeprefix(prefix) if is_shown and name.startswith(prefix) else ""
 
-    tree = repo[b"HEAD"].tree if b"HEAD" in repo else None  # type: ignore[attr-defined]
+    _, head = repo.refs.follow(HEADREF)  # None before the first commit
+    tree = repo[head].tree if head else None  # type: ignore[attr-defined]
     committed = {own(item.path): item.sha for item in iter_tree_contents(repo.object_store, tree)}
     index = {own(path): entry for path, entry in repo.open_index().items()}
     yield from ((name, "deleted") for name in committed.keys() - index.keys() - {""})
