@@ -22,7 +22,7 @@ _END = r"(?![0-9]|[.-][0-9])"
 
 # A group's name is what stands in for the text that it hides: [email].
 EMAIL = re.compile(
-    rf"(?P<email>{_NO_ESCAPE}[\w.%+-]{{1,64}}+@(?:[\w-]{{1,63}}+\.){{1,8}}[^\W\d_]{{2,63}})"
+    rf"(?P<email>{_NO_ESCAPE}\w[\w.%+-]{{0,63}}+@(?:[\w-]{{1,63}}+\.){{1,8}}[^\W\d_]{{2,63}})"
 )
 PHONE = re.compile(
     rf"""(?P<phone_number>(?=[0-9(+]) {_NUMBER} (?:
