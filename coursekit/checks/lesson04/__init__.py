@@ -15,7 +15,7 @@ EXERCISES = [
             'The id is call.args["order_id"]. Look it up inside try, with except ToolError.',
             "Test for the two statuses that you know. The last line denies whatever is left.",
         ),
-        starter="279f35e2e754",
+        starter="71c5d12a4cbc",
     ),
     Exercise(
         "04.2",

@@ -38,7 +38,7 @@ EXERCISES = [
             "Replace the backslashes, join the path to root, and call .resolve().",
             'As text, "docs_old" starts with "docs". is_relative_to compares whole names.',
         ),
-        starter="0a6b996efcb3",
+        starter="14526a2771fb",
     ),
     Exercise(
         "08.4",
@@ -50,7 +50,7 @@ EXERCISES = [
             "A line changes if line.replace(old, new) differs from it.",
             'Collect the preview\'s lines in a list. Then Ask("...", preview="\\n".join(lines)).',
         ),
-        starter="0460aed689a2",
+        starter="a106c8ee50f3",
     ),
     Exercise(
         "08.5",
@@ -74,6 +74,6 @@ EXERCISES = [
             "Keep the file, its bytes before and its bytes after. None can stand for no file.",
             "Look at the last entry first, and pop it only once the undo has happened.",
         ),
-        starter="04833ffaef7d",
+        starter="9da2987d3912",
     ),
 ]
