@@ -62,6 +62,10 @@ class LiveModel:
             waited += wait
 
         reply, native = outcome
+        # Ollama reports a normal finish for any reply that has a call, even one that it cut off.
+        is_at_limit = settings.max_tokens and reply.usage.output_tokens >= settings.max_tokens
+        if is_at_limit and reply.calls and reply.stop == "complete":
+            reply = replace(reply, stop="truncated", detail="it used all of max_tokens")
         if _hide_in(native, endpoint.key) != native:
             native = {}  # a signature does not survive a change
         calls = [

@@ -349,3 +349,14 @@ def test_claude_counts_cache_writes_and_returns_redacted_thinking():
         agent.run("Bye.", history=run.messages)
     assert run.usage == Usage(12, 0, cache_write_tokens=9)
     assert server.requests[1]["messages"][1]["content"] == content
+
+
+@pytest.mark.parametrize(
+    ("limit", "status", "doors"), [(30, "truncated", []), (31, "done", ["red"])]
+)
+def test_a_call_in_a_reply_that_used_every_token_does_not_run(server, limit, status, doors):
+    """Ollama calls such a reply finished. Each of our servers reports 30 output tokens."""
+    server.script(Say(calls=[RED]), Say("4721."))
+    ran = []
+    run = make_agent(server.connect(max_tokens=limit), ran).run(ASK_RED)
+    assert (run.status, ran) == (status, doors)
