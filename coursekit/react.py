@@ -36,6 +36,8 @@ def parse(text: str) -> tuple[str, list[ToolCall], str]:
     """Split a model's text into what we keep, its call if it made one, and what we drop."""
     action = ACTION.search(text)
     if action is None:
+        if "Observation:" in text:  # made up, like any answer that rests on it
+            return "", [], text
         return text.split("Final Answer:", 1)[-1].strip(), [], ""
     try:
         args, end = json.JSONDecoder().raw_decode(text, action.end())

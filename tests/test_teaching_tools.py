@@ -117,6 +117,11 @@ def test_react_does_not_pass_off_an_action_that_it_cannot_read_as_an_answer():
     assert (run.text, [result.ran for result in run.results]) == ("Sorry.", [False])
 
 
+def test_an_observation_with_no_action_is_never_the_answer():
+    model = react(scripted("Observation: delivered\nFinal Answer: Delivered.", "Which order?"))
+    assert Agent(GOOD, model).run("Where?").text == "Which order?"
+
+
 NUMBERS = [Task(str(number)) for number in range(20)]
 
 

@@ -115,6 +115,7 @@ WRONG = [
     ("00.2", "ORD-31 and cancelled", ("{json.loads(result.content)['status']}", "shipped")),
     ("00.3", "the same ones twice", ("history = run.messages", "history += run.messages")),
     ("00.3", "has lost part", ("history = run.messages", "history = run.messages[-1:]")),
+    ("00.3", "more than two", ("history = run.messages", "history += run.messages[-2:]")),
     ("00.3", "has lost part", (", history=history", "")),
     (
         "00.4",

@@ -77,7 +77,7 @@ RIGHT = [
 WRONG = [
     ("03.1", 'under "enum"', ('"enum":', '"examples":')),
     ("03.1", "can be a fraction", ('"number"', '"integer"')),
-    ("03.1", "not valid JSON Schema", ('"number"', '"float"')),
+    ("03.1", 'JSON Schema says "string"', ('"number"', '"float"')),
     ("03.1", "express is optional", ('"weight_kg"]', '"weight_kg", "express"]')),
     ("03.1", "a description of country", ("Where the parcel goes.", "")),
     ("03.2", "Put @tool above", ("@tool(read_only=True)", "")),
@@ -95,6 +95,9 @@ WRONG = [
     ("03.4", "as eval does", EVALUATING.format("")),
     ("03.4", "as eval does", EVALUATING.format(", {'__builtins__': {}}")),
     ("03.4", "Expected: result: 42", "@tool\ndef calculate(expression: str): return 58.5"),
+    ("03.4", "just the one operation", ('operator == "/" and right == 0', "right == 0")),
+    ("03.5", "On the wire", ('"functionResponse"', '"function_response"')),
+    ("03.2", "Give it a default", ('"price"] = "name"', '"price"]')),
     ("03.4", "math.isfinite", ("not (math.isfinite(left) and math.isfinite(right))", "False")),
     ("03.4", "ZeroDivisionError", ('operator == "/" and right == 0', "False")),
     ("03.5", 'goes under "error"', ('result.get("is_error")', "False")),

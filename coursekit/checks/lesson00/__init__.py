@@ -72,7 +72,7 @@ EXERCISES = [
         f"{__name__}.circles:verify",
         hints=(
             "First make a list with one (result.call, result.content) pair for each result.",
-            "For a round of 2 steps, the last 6 pairs are the last 2 pairs, three times over.",
+            "For a round of 2 results, the last 6 pairs are the last 2 pairs, three times over.",
             "Lists can be multiplied and compared: [1, 2] * 3 == [1, 2, 1, 2, 1, 2]. "
             "Try each size of round from 1 to len(results) // 3.",
         ),

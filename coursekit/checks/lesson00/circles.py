@@ -17,17 +17,17 @@ STEPS = {
     "F": ("lookup_order", "ORD-1", "shipped"),
 }
 CASES = [
-    ("AAA", True, "A round can be a single step."),
+    ("AAA", True, "A round can be a single result."),
     ("AA", False, "Twice is not yet three times."),
-    ("ABABAB", True, "A round can be two steps long."),
+    ("ABABAB", True, "A round can be two results long."),
     ("BABAB", False, "The third round is not complete."),
     ("DCBCBCB", True, "What came before the circle does not matter."),
     ("ABCABCABC", True, "A round can have any length."),
     ("EABCDABCDABCD", True, "A round can have any length."),
-    ("AABAABAAB", True, "A round can hold the same step twice."),
+    ("AABAABAAB", True, "A round can hold the same result twice."),
     ("AAAB", False, "The agent has broken out. Only the end of the list counts."),
     ("ABACA", False, "The rounds must follow each other directly."),
-    ("AEA", False, "A call with other arguments is another step. Compare the whole call."),
+    ("AEA", False, "A call with other arguments is another call. Compare the whole call."),
     ("AAF", False, "A new result is progress. Compare the content too."),
     ("", False, "With no results, nothing has been repeated."),
 ]
@@ -41,6 +41,6 @@ def verify(in_circles: Callable[..., Any]) -> str:
             letter: f"{letter} = {show_call(result.call)} -> {result.content}"
             for letter, result in zip(letters, results, strict=True)
         }
-        given("\n".join([f"the steps [{', '.join(letters)}]", *legend.values()]))
+        given("\n".join([f"the results [{', '.join(letters)}]", *legend.values()]))
         expect(in_circles(results), expected, advice)
     return "You catch circles of any size, where the library's own rule sees only the smallest."

@@ -50,7 +50,13 @@ def verify_chat(chat: Callable[..., Any]) -> str:
         given(f"questions = {questions}. We compare what the model is sent.")
         answers = [f"Answer {number}." for number, _ in enumerate(questions, 1)]
         model = Spy(lookup, *answers, too_many="Run the agent once for each question.")
-        runs = chat(Agent(definition, model, shop.tools), list(questions))
+        try:
+            runs = chat(Agent(definition, model, shop.tools), list(questions))
+        except ValueError as error:
+            if "does not answer the calls" not in str(error):
+                raise
+            advice = "A run with calls adds more than two messages. run.messages holds them all."
+            raise Mistake("a history with each call and its result", str(error), advice) from None
         texts = [getattr(run, "text", run) for run in expect_type(runs, list, "Return the runs.")]
         expect(texts, answers, "Return one run for each question.", "the runs' texts")
 

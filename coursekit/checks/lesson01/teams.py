@@ -67,7 +67,7 @@ def verify_split(team: object) -> str:
         if spare := own.difference(*(needed for needed in JOBS.values() if needed <= own)):
             advice = "No job that this agent can finish needs that. Take it away."
             raise Mistake("no spare tool", f"{name} has {sorted(spare)}", advice)
-    return "Every job has an agent, and the one that reads the web can neither pay nor pry."
+    return "Every job has an agent, and the one that reads the web cannot pay or find a customer."
 
 
 def _definitions(team: object) -> list[AgentDefinition]:

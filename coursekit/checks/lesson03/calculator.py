@@ -33,6 +33,11 @@ def verify(calculate: object) -> str:
         if not is_right:
             advice = "Return just the number. Either side can be negative, or have a decimal point."
             raise Mistake(f"result: {expected}", show_result(result), advice)
+    for expression, expected in (("5 * 0", 0), ("5 + 0", 5)):
+        result = use(calculator, expression=expression)
+        if result.is_error or result.content not in (f"{expected}", f"{expected}.0"):
+            advice = "Only a division by zero has no answer. Work out just the one operation."
+            raise Mistake(f"result: {expected}", show_result(result), advice)
     for expression in PYTHON:
         advice = (
             "That is Python, not arithmetic. A tool that runs the model's text, as eval does, "

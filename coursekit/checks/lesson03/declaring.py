@@ -40,6 +40,8 @@ def verify_declaration(declaration: object) -> str:
         quote = Tool.from_schema(declared, lambda **_: "$9")
     except ValueError as error:
         advice = "Compare its shape with the declaration in the lesson."
+        if "Unknown type" in str(error):
+            advice = 'JSON Schema says "string", "number" and "boolean", not str, float and bool.'
         raise Mistake("Tool.from_schema accepts it", str(error), advice) from None
     expect(quote.name, "price_parcel", "Use the name that the text gives.", "name")
     for args, is_valid, advice in QUOTES:
@@ -59,6 +61,8 @@ def verify_stock_tool(make_stock_tool: Callable[..., Any]) -> str:
         stock = STOCKS[tool is second]
         expect_value(use(tool, f"stock = {stock}", **args), expected, advice)
 
+    if "sort_by" in first.input_schema.get("required", []):
+        raise Mistake("sort_by is optional", "it is required", 'Give it a default: = "name".')
     advice = "Return the names that cost max_price or less. The default order is by name."
     search(first, ["hose", "spade", "twine"], advice, department="garden", max_price=24.5)
     search(second, ["drum", "yo-yo"], advice, department="toys", max_price=99)

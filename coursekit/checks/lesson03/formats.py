@@ -39,5 +39,7 @@ def verify(to_gemini: Callable[..., Any]) -> str:
         answered = {"role": "user", "content": deepcopy(results)}
         message = expect_type(to_gemini(asked, answered), dict, "All results go in one message.")
         parts = [{"functionResponse": response} for response in responses]
+        if "function_response" in repr(message):
+            advice = 'On the wire, the key is "functionResponse". Only the SDK spells it with _.'
         expect(message, {"role": "user", "parts": parts}, advice)
     return "The two formats hold the same facts in different places. An adapter only moves them."
