@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -63,8 +64,8 @@ class AuditLog:
         with self._open() as file:
             if file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":  # a crash tore the last line, and must not spoil ours
-                    lines.insert(0, "\n")
+                if file.read(1) != b"\n":
+                    _mend(file)
             file.write("".join(lines).encode())
             file.flush()
             if isinstance(event, Judged | Ended):
@@ -139,6 +140,19 @@ def read_line(data: bytes) -> Entry | None:
         raise
     FORMAT.check(entry)
     return entry
+
+
+def _mend(file: BinaryIO) -> None:
+    """A kill can tear a long line. Quote what there is of it, so that every line is JSON again."""
+    file.seek(0)
+    (last,) = deque(file, maxlen=1)
+    try:
+        json.loads(last)  # an editor may only have dropped the line end
+    except ValueError:
+        file.truncate(file.tell() - len(last))
+        torn = {"event": "torn", "text": last.decode(errors="replace")}
+        file.write(json.dumps(FORMAT.header | torn).encode())
+    file.write(b"\n")
 
 
 def _about(call: ToolCall, event: str) -> Entry:

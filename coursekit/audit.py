@@ -104,7 +104,7 @@ def read_audit(path: str | Path) -> Audit:
                 entry = read_line(line)
             except json.JSONDecodeError:
                 raise ValueError(f"line {number} is not JSON") from None
-            if entry is not None:
+            if entry is not None and entry["event"] != "torn":
                 entries.append(entry)
             elif line.strip():
                 torn.append(number)

@@ -247,12 +247,13 @@ def test_a_torn_line_spoils_no_other(path, torn, is_first):
     audit = read_audit(path)
     assert (len(audit.entries), audit.torn) == (len(whole) + 2, [len(whole) + 1])
     assert "cut short by a crash: 1" in repr(audit)
+    assert lines(path)[len(whole)]["text"] == torn.decode()
 
 
 def test_a_log_that_an_editor_saved_is_read_and_added_to(path):
     busy_day(path)
     before = read_audit(path)
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n").strip())
     assert read_audit(path) == before
     make_agent("Hello.").run("Hi.", on_event=AuditLog(path))
     assert len(read_audit(path).entries) == len(before.entries) + 2
