@@ -10,11 +10,17 @@ import pytest
 from toolbox_kit import agent_calling, posix, put
 
 from agentkit import Ask, ToolError
-from agentkit.toolbox import Workspace, database_query
+from agentkit.toolbox import Workspace, database_query, pytest_summary
 from coursekit.project import SampleProject
 
 CLEAN = "On branch main.\nNo changes."
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+
+
+@pytest.fixture(autouse=True)
+def without_nbval(monkeypatch):
+    """Importing it takes longer than all the rest of a test run."""
+    monkeypatch.setattr(pytest_summary, "COMMAND", [*pytest_summary.COMMAND, "-p", "no:nbval"])
 
 
 @pytest.fixture
