@@ -60,7 +60,9 @@ class Chat:
         self.log: list[Trace | str] = []  # the turns, and the notes between them
         self.trace: Trace | None = None  # the latest turn of this conversation
         self.turns, self.form = ipywidgets.VBox().add_class("ak-turns"), forms.new_form()
-        self.box = ipywidgets.Text(placeholder="Your message")
+        self.ideas, self.controls = forms.row().add_class("ak-ideas"), forms.row()
+        # The box never leaves the page. If it lost the focus, typing would be Jupyter's shortcuts.
+        self.box = ipywidgets.Text()
         # ipywidgets has no other way to tell Enter from a click beside the box.
         self.box.on_msg(lambda _, content, __: self._entered(content))
         self.screen = Screen(ipywidgets.HTML(self._heading()), self.turns, self.form)
@@ -99,7 +101,7 @@ class Chat:
         self.trace.decide(approve, message)
 
     def undo(self) -> None:
-        self._note(self.conversation.undo())
+        self._note(f"Undo: {self.conversation.undo()}")
         self._refresh()
 
     def __repr__(self) -> str:
@@ -127,20 +129,21 @@ class Chat:
 
     def _refresh(self, is_busy: bool = False) -> None:
         """Offer what can be done now. While a turn goes on, that is nothing."""
-        if is_busy or (self.run and self.run.pending):
-            self.form.children = []
-        else:
+        is_paused = not is_busy and self.run and self.run.pending
+        self.box.placeholder = WAITING if is_paused else "Your message"
+        self.form.children = [self.ideas, self.controls]
+        self.ideas.children, self.controls.children = [], [self.box]
+        if not (is_busy or is_paused):
             button: Callable[..., ipywidgets.Button] = partial(forms.button, self.form)
-            controls = [self.box, button("Send", self._send)]
-            controls += [button("Undo", self.undo, "")] if self.conversation.workspace else []
+            undo = [button("Undo", self.undo, "")] if self.conversation.workspace else []
+            self.controls.children = [self.box, button("Send", self._send), *undo]
             ideas = [button(text, partial(self.say, text, True), "") for text in self.suggestions]
             label = ipywidgets.HTML(tag("small", "", "Start a conversation with:"))
-            ideas_row = [forms.row(label, *ideas).add_class("ak-ideas")] if ideas else []
-            self.form.children = [*ideas_row, forms.row(*controls)]
+            self.ideas.children = [label, *ideas] if ideas else []
         self.screen.update_copy(self._copy(), repr(self))
 
     def _note(self, text: str) -> None:
-        self.log.append(html := tag("div", "body", tag("div", "note", escape(text, 2000))))
+        self.log.append(html := tag("div", "body", tag("div", "note warn", escape(text, 2000))))
         self.turns.children = [*self.turns.children, ipywidgets.HTML(html)]
 
     def _heading(self) -> str:

@@ -7,6 +7,7 @@ import pytest
 from lab import HOME, find_browser, open_lab, write_notebook
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
+from test_widget_outputs import REFUNDS
 
 from coursekit import quizzes
 from coursekit.start import copy_course
@@ -33,6 +34,17 @@ def model(request):
     return Reply({HOSTILE!r}, origin="scripted")
 
 run = Agent(AgentDefinition("staged", "Streams.", "Be brief."), model).run("Hi", on_event=Trace())
+"""
+CODER = """
+from agentkit import Reply, ToolCall, scripted
+from agentkit.toolbox import Workspace
+from coursekit.chatting import chat
+from coursekit.coding import coding_agent
+
+write = Reply(calls=[ToolCall("write_file", {"path": "a.txt", "content": "new"})])
+workspace = Workspace("project")
+agent = coding_agent(workspace, scripted(write, "Changed.", "Any time."))
+chat(agent, workspace, suggestions=["Change it."])
 """
 
 
@@ -174,3 +186,52 @@ def test_a_trace_grows_and_then_outlives_its_kernel(lab, course):
     export.set_content(HTMLExporter().from_filename(course / "staged.ipynb")[0])
     shows_only_the_copy(export.locator(".jp-Cell-outputArea"), HOSTILE)
     export.close()
+
+
+def test_approve_and_deny_after_run_all(lab, course):
+    report = "print(len(shop.refunds), trace.run.status, heard == trace.run.events)"
+    write_notebook(course / "refunds.ipynb", REFUNDS, report)
+    lab.open("refunds.ipynb")
+    lab.command("notebook:run-all-cells")
+    shows(lab.output(1), "0 paused True")
+    trace = lab.output(0)
+    question = trace.locator(".ak-widget .ak-question")
+    shows(question, "amount=5.0")
+    trace.get_by_role("button", name="Approve").dblclick(delay=100)
+    shows(question, "amount=6.0")
+    trace.get_by_role("textbox").fill("Ask for a photo.")
+    trace.get_by_role("button", name="Deny").click()
+    shows(trace, "Denied by a person. Ask for a photo.")
+    shows(lab.run(1), "1 done True")
+
+    lab.close()
+    lab.open("refunds.ipynb", kernel=False)
+    shows_only_the_copy(lab.output(0), "Ask for a photo.")
+    lab.close()
+
+
+def test_a_chat_changes_a_file_and_undoes_it(lab, course):
+    (course / "project").mkdir()
+    (file := course / "project" / "a.txt").write_bytes(b"old")
+    write_notebook(course / "chat.ipynb", CODER)
+    lab.open("chat.ipynb")
+    chat = lab.run(0)
+    chat.get_by_role("button", name="Change it.").dblclick(delay=100)
+    shows(chat.locator(".ak-widget .ak-added"), "+new")
+    assert file.read_bytes() == b"old"
+    chat.get_by_role("button", name="Approve").click()
+    shows(chat, "Changed.")
+    assert file.read_bytes() == b"new"
+    chat.get_by_role("button", name="Undo").dblclick(delay=100)
+    shows(chat, "Restored a.txt.")
+    assert file.read_bytes() == b"old"
+    chat.get_by_role("textbox").fill("Thanks.")
+    chat.get_by_role("textbox").press("Enter")
+    shows(chat, "Any time.")
+    expect(chat.get_by_role("textbox")).to_be_focused()
+    assert "nothing to undo" not in chat.inner_text()
+
+    lab.close()
+    lab.open("chat.ipynb", kernel=False)
+    shows_only_the_copy(lab.output(0), "Any time.")
+    lab.close()

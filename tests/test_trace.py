@@ -109,6 +109,21 @@ def test_one_trace_follows_a_run_through_a_pause(approve, words, tmp_path):
     assert f'Resumed echo(text="ask") {words} by a person' in text_of(static(late.story))
 
 
+def test_a_trace_names_each_guardrail_that_changed_or_refused_text():
+    def hush(text, run):
+        return Deny("Too loud.") if "!" in text else text.replace("secret", "...")
+
+    def trim(result, run):
+        return "..."
+
+    hooks = {"before_run": [hush], "after_tool": [trim], "on_answer": [hush]}
+    text = shown(make_agent(say("hi"), "Bye!", **hooks).run("A secret"))
+    assert re.search(
+        "hush changed the input.*trim changed the result.*hush refused the answer", text
+    )
+    assert "secret" not in text and "provider" not in text
+
+
 def test_a_trace_that_is_used_again_shows_the_new_run():
     agent, trace = make_agent(say("a"), "Bye.", "Again."), Trace()
     first = agent.run("Hi", on_event=trace)

@@ -1,12 +1,30 @@
 """What the widgets leave in a notebook that a real kernel has run."""
 
+import subprocess
+import sys
+
 import nbclient
+import nbformat
 import pytest
 from markup_reader import text_of
 from nbconvert import HTMLExporter
 from nbformat.v4 import new_code_cell, new_notebook
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+REFUNDS = """
+from agentkit import Agent, AgentDefinition, Reply, ToolCall, scripted
+from agentkit.guardrails import ask_before
+from agentkit.widgets import Trace
+from coursekit import Shop
+
+shop, heard = Shop(), []
+calls = [ToolCall("process_refund", {"order_id": "ORD-456", "amount": n}) for n in (5, 6)]
+clerk = AgentDefinition("clerk", "Refunds.", "Be brief.", ["process_refund"])
+model = scripted(Reply(calls=calls), "One refund went through.")
+agent = Agent(clerk, model, shop.tools, before_tool=[ask_before("process_refund")])
+trace = Trace(agent=agent)
+run = agent.run("Refund me twice.", on_event=[trace, heard.append])
+"""
 CELLS = {
     "setup": """
 from dataclasses import replace
@@ -40,6 +58,10 @@ def failing(error):
     "miss": 'failing(ReplayMiss("It differs in message 1.")).run("Where?")',
     "provider": 'failing(ModelError("The key is wrong.")).run("Where?")',
     "bug": "1 / 0",
+    "chat": 'from coursekit.chatting import chat\nchat(agent, suggestions=["Where?"])',
+    "chatted": 'panel = chat(careful); panel.say("Where?")',
+    "asks": REFUNDS,
+    "decided": "trace.decide(True)",
 }
 
 
@@ -63,6 +85,9 @@ def outputs(notebook):
         ("resumed", "Trace('support', 2 steps, done)", "✓ approved by a person"),
         ("both", "Trace('support', 2 steps, done)", "✓ approved by a person"),
         ("play", "Play the model(0 steps, your turn)", "Run this cell"),
+        ("chat", "Chat('support', 0 turns)", "Run this cell to chat. Try: Where?"),
+        ("chatted", "Chat('support', 1 turn)", "May this call run?"),
+        ("asks", "Trace('clerk', 1 step, paused)", "✓ approved by a person"),
         ("played", "Play the model(1 step, done)", "I cannot say. ✓ done"),
     ],
 )
@@ -71,7 +96,7 @@ def test_a_cell_holds_one_widget_and_a_copy_of_its_last_state(outputs, cell, sum
     assert WIDGET in widget.data and WIDGET not in copy.data
     assert copy.data["text/plain"] == summary
     assert words in text_of(copy.data["text/html"])
-    assert len(copy.data["text/html"]) < 9_000
+    assert len(copy.data["text/html"]) < 10_000
 
 
 def test_an_interrupted_run_ends_its_trace(outputs):
@@ -91,7 +116,7 @@ def test_a_miss_fails_its_cell_with_no_traceback_and_offers_a_way_on(outputs):
     assert error.output_type == "error"
     assert error.traceback == ["ReplayMiss: It differs in message 1."]
     assert WIDGET in widget.data
-    for words in ("AGENTKIT_MODEL", ".env", "agentkit doctor", "You are the model"):
+    for words in ("AGENTKIT_MODEL", "save_model", "docs/models.md", "You are the model"):
         assert words in text_of(copy.data["text/html"])
 
 
@@ -99,3 +124,11 @@ def test_only_model_errors_lose_their_traceback(outputs):
     (provider,), (bug,) = outputs["provider"], outputs["bug"]
     assert provider.traceback == ["ModelError: The key is wrong."]
     assert "Traceback" in "".join(bug.traceback)
+
+
+def test_under_nbval_a_refund_pauses_and_nothing_waits(tmp_path):
+    cells = [REFUNDS, 'assert run.status == "paused" and not shop.refunds']
+    nbformat.write(new_notebook(cells=[*map(new_code_cell, cells)]), tmp_path / "refund.ipynb")
+    options = ["--nbval-lax", "--nbval-current-env", "--nbval-cell-timeout=60"]
+    output = subprocess.check_output([sys.executable, "-m", "pytest", *options], cwd=tmp_path)
+    assert b"2 passed" in output

@@ -56,7 +56,9 @@ def row(*children: ipywidgets.Widget) -> ipywidgets.HBox:
 
 def ask(form: ipywidgets.VBox, pause: Pause, decide: Callable[[bool, str], object]) -> None:
     """Fill the form with a question. A click calls `decide(approve, message)`."""
-    message = ipywidgets.Text(placeholder="If you deny: a message to the model (optional)")
+    hint = "If you deny: a message to the model (optional)"
+    # Sent whole when the box is left. Sent key by key, its end could arrive after the click.
+    message = ipywidgets.Text(placeholder=hint, continuous_update=False)
     approve = button(form, "Approve", lambda: decide(True, ""))
     deny = button(form, "Deny", lambda: decide(False, message.value.strip()), "danger")
     form.children = [ipywidgets.HTML(question_html(pause)), row(approve, deny, message)]
