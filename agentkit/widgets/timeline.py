@@ -27,7 +27,7 @@ STOPS = {
     "malformed": "Malformed reply: discarded",
     "truncated": "Cut off by a token limit",
     "unfinished": "The provider paused this turn",
-    "blocked": "Blocked by the provider",
+    "blocked": "Blocked",
     "failed": "The model stopped without finishing",
 }
 STATUSES = {"done": ("good", "✓"), "paused": ("warn", "?")}

@@ -3,7 +3,6 @@
 Nothing here waits. A paused run returns, the cell ends, and a click resumes the run.
 """
 
-import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
@@ -16,7 +15,7 @@ from ..loop import Agent
 from ..mistakes import AlreadyAnswered
 from ..models import Model
 from ..replay import ReplayMiss
-from ..run import Listeners, Run, combine
+from ..run import Listeners, Run, combine, current_run
 from . import forms
 from .markup import card, tag
 from .question import question_html
@@ -77,7 +76,7 @@ class Trace:
                 self._show_form(*([forms.note(MOVED_ON)] if self.story.asking else []))
                 self.story = Story([] if is_another_run else self.story.events)
                 self.view = self._cell = None
-            if run := _emitting_run():
+            if run := current_run.get():
                 self.run, self._listeners = run, run.listener
         (self.view or self.story).add(event)
         if self.view is None and hasattr(shell, "kernel"):
@@ -149,14 +148,6 @@ class Trace:
         if self.agent is None or self.run is None:
             raise ValueError("This needs an agent and a run: Trace(run, agent=agent).")
         return self.agent, self.run
-
-
-def _emitting_run() -> Run | None:
-    """An event is plain data, with only its run's id. Buttons need the run, which is our caller."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code is not Run.emit.__code__:
-        frame = frame.f_back
-    return frame.f_locals["self"] if frame else None
 
 
 def trace_html(run: Run) -> str:
