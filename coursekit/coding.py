@@ -3,7 +3,9 @@
 Recorded requests quote the system prompt: a change needs a new recording.
 """
 
-from agentkit import Agent, AgentDefinition, Model
+import posixpath
+
+from agentkit import Agent, AgentDefinition, Model, ToolCall
 from agentkit.guardrails import limit_calls
 from agentkit.toolbox import Workspace
 
@@ -18,6 +20,12 @@ Answer briefly."""
 ATTEMPTS = 3
 
 
+def path(call: ToolCall) -> str:
+    """One name for a file, however the model spells it: a.py, ./a.py or /A.py."""
+    spelled: str = call.args["path"]
+    return posixpath.normpath("./" + spelled.strip().replace("\\", "/")).lower()
+
+
 def coding_agent(workspace: Workspace, model: Model) -> Agent:
     """Plan first, verify with tools, ask when unsure, and make three attempts at a subtask."""
     definition = AgentDefinition(
@@ -29,7 +37,7 @@ def coding_agent(workspace: Workspace, model: Model) -> Agent:
     # A hook cannot see a subtask, so it counts what it can see: changes to one file, and runs of
     # one command. The user's next message starts the count again.
     attempts = [
-        limit_calls(["write_file", "edit_file"], ATTEMPTS, per="path", each_turn=True),
+        limit_calls(["write_file", "edit_file"], ATTEMPTS, per=path, each_turn=True),
         limit_calls("run_command", ATTEMPTS, per="command", each_turn=True),
     ]
     return Agent(definition, model, workspace.tools, before_tool=attempts)

@@ -6,8 +6,10 @@ import pytest
 
 from agentkit import Agent, AgentDefinition, ModelError, Reply, ToolCall, ToolError, scripted
 from agentkit.replay import ReplayMiss
+from agentkit.toolbox import Workspace
 from agentkit.trials import Rate
 from coursekit import Shop, lint, tasks
+from coursekit.coding import coding_agent
 from coursekit.experiments import measure
 from coursekit.react import parse, react
 from coursekit.tasks import Task
@@ -165,3 +167,14 @@ def test_trials_with_no_reply_enter_no_rate_and_a_dead_model_is_left_alone(
 def test_under_test_a_missing_reply_fails_the_experiment():
     with pytest.raises(ModelError, match="script has run out"):
         measure("Title", {"a": Agent(GOOD, scripted())}, NUMBERS, says_yes)
+
+
+def test_another_spelling_of_a_file_is_no_fresh_attempt(tmp_path):
+    names = ["a.py", "./a.py", "sub/../a.py", ".\\a.py"]
+    calls = [ToolCall("write_file", {"path": name, "content": name}) for name in names]
+    agent = coding_agent(Workspace(tmp_path), scripted(Reply(calls=calls), "I give up."))
+    run = agent.run("Fix it.")
+    while run.pending:
+        run = agent.resume(run, approve=True)
+    assert [result.ran for result in run.results] == [True, True, True, False]
+    assert "3 per path" in run.results[-1].content

@@ -83,7 +83,7 @@ def test_it_names_the_model_and_shows_its_time_and_tokens():
         (replace(say("x"), stop="malformed"), "not run ! Malformed reply: discarded", "✓ done"),
         (replace(say("x"), stop="truncated"), "✕ not run", "✕ truncated"),
         (Reply("Hal", stop="truncated"), "Hal ! Cut off by a token limit", "✕ truncated"),
-        (Reply(stop="blocked", detail="SAFETY"), "Blocked by the provider. SAFETY", "✕ blocked"),
+        (Reply(stop="blocked", detail="SAFETY"), "Blocked. SAFETY", "✕ blocked"),
         (Reply("Hal", stop="unfinished"), "The provider paused this turn", "✓ done"),
         (Reply(stop="failed", detail="odd"), "stopped without finishing. odd", "✕ failed"),
         (Reply(calls=[ToolCall("echo", "{oops")]), "echo('{oops')", "✓ done"),
