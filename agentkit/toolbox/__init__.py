@@ -1,6 +1,7 @@
 """Ready-made tools. Each one bounds its own time, and carries its own guard if it can do harm."""
 
 from .database import database_query
+from .web import SearchResult, brave, web_fetch, web_search
 from .workspace import Workspace
 
-__all__ = ["Workspace", "database_query"]
+__all__ = ["SearchResult", "Workspace", "brave", "database_query", "web_fetch", "web_search"]

@@ -1,0 +1,117 @@
+"""One GET, bounded in size and in time, from a public address."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+import httpx2
+
+from ..tools import ToolError
+from .addresses import Resolver, addresses_of, is_public
+
+MAX_REDIRECTS = 5
+CONNECT_SECONDS = 5  # for each address of a host, so that a dead one leaves time for the next
+HEADERS = {"User-Agent": "agentkit", "Accept-Encoding": "gzip"}
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str  # after redirects
+    kind: str  # such as "text/html"
+    charset: str | None
+    body: bytes
+    is_cut: bool
+
+
+@contextmanager
+def connection(transport: httpx2.BaseTransport | None) -> Iterator[httpx2.BaseTransport]:
+    """A bare transport, since a client would add cookies, proxies and redirects of its own."""
+    with ExitStack() as stack:
+        # Two names can share an address, and a reused connection would skip the second's
+        # certificate check.
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        yield transport or stack.enter_context(httpx2.HTTPTransport(limits=limits))
+
+
+def download(
+    address: str,
+    transport: httpx2.BaseTransport,
+    resolver: Resolver,
+    allow_hosts: Collection[str],
+    max_bytes: int,
+    deadline: float,
+) -> Download:
+    try:
+        url = httpx2.URL(address.strip())
+        for _ in range(MAX_REDIRECTS + 1):
+            checked = check(url, resolver, allow_hosts)
+            with closing(_send(url, checked, transport, deadline)) as response:
+                if not response.has_redirect_location:
+                    return _read(url, response, max_bytes, deadline)
+                url = url.join(response.headers["Location"])
+    except (httpx2.InvalidURL, ValueError):
+        raise ToolError("The URL, or one that it redirects to, is not valid.") from None
+    except httpx2.TimeoutException:
+        raise TimeoutError from None
+    except httpx2.HTTPError as error:
+        raise ToolError(f"Could not get {url}: {error}") from None
+    raise ToolError(f"Stopped after {MAX_REDIRECTS} redirects. Try another page.")
+
+
+def check(url: httpx2.URL, resolver: Resolver, allow_hosts: Collection[str]) -> list[str]:
+    """Return the IP addresses at which we may fetch this URL, or refuse it."""
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        raise ToolError("Refused: a URL must start with http:// or https://, and hold no login.")
+    try:
+        addresses = addresses_of(url.raw_host.decode(), resolver)
+    except OSError:
+        addresses = []
+    if not addresses:
+        raise ToolError(f"There is no host {url.host}. Check the URL.")
+    if url.host not in allow_hosts and not all(map(is_public, addresses)):
+        raise ToolError(f"Refused: {url.host} is not on the public internet.")
+    return addresses
+
+
+def _send(
+    url: httpx2.URL, addresses: list[str], transport: httpx2.BaseTransport, deadline: float
+) -> httpx2.Response:
+    """Connect to an address that was checked. A second lookup of the name could give another."""
+    left = _seconds_left(deadline)
+    timeout = httpx2.Timeout(left, connect=min(left, CONNECT_SECONDS))
+    request = httpx2.Request(
+        "GET",
+        url.copy_with(host=addresses[0]),
+        headers=HEADERS | {"Host": url.netloc.decode()},
+        # The certificate must still be one for the name.
+        extensions={"sni_hostname": url.raw_host.decode(), "timeout": timeout.as_dict()},
+    )
+    try:
+        return transport.handle_request(request)
+    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+        if len(addresses) == 1:
+            raise
+        return _send(url, addresses[1:], transport, deadline)
+
+
+def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int, deadline: float) -> Download:
+    if not response.is_success:
+        raise ToolError(f"{url} answered with HTTP {response.status_code}. Try another page.")
+    kind = response.headers.get("Content-Type", "text/html").split(";")[0].strip().lower()
+    if not kind.startswith("text/") and not kind.endswith(("json", "xml")):
+        raise ToolError(f"{url} is {kind[:60]}. Only web pages and text can be read.")
+    body = bytearray()
+    for piece in response.iter_bytes():  # unpacked a piece at a time, so we count the real size
+        _seconds_left(deadline)
+        body += piece
+        if len(body) > max_bytes:
+            break
+    charset = response.charset_encoding
+    return Download(str(url), kind, charset, bytes(body[:max_bytes]), len(body) > max_bytes)
+
+
+def _seconds_left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left

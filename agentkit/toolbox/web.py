@@ -1,0 +1,146 @@
+"""Let a model search the web and read a page. Both tools return JSON that holds each `url`."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from html import unescape
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from .. import workers
+from ..tools import Tool, ToolError, tool
+from .addresses import Resolver, system_resolver
+
+if TYPE_CHECKING:
+    from httpx2 import BaseTransport
+
+Value = TypeVar("Value")
+
+MAX_LABEL = 300  # characters of a title or a snippet
+MAX_URL = 2_000
+BRAVE = "https://api.search.brave.com/res/v1/web/search"
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    url: str
+    title: str
+    snippet: str = ""
+
+
+SearchService = Callable[[str, int], Iterable[SearchResult]]  # (query, how many) -> best first
+
+
+def web_search(service: SearchService, *, max_results: int = 5, timeout: float = 15) -> Tool:
+    """Make a search tool. There is no default service, since it gets to see every query."""
+    if not callable(service):
+        raise TypeError("Pass a search service, such as web_search(brave(api_key)).")
+    _require_positive(max_results=max_results, timeout=timeout)
+
+    def web_search(query: str) -> list[SearchResult]:
+        """Search the web. Returns the url, title and a snippet of each page, best first."""
+        if not query.strip():
+            raise ToolError("The query is empty. Give a few words to search for.")
+        deadline = time.monotonic() + timeout
+        found = _by(deadline, lambda: list(islice(service(query, max_results), max_results)))
+        return [
+            SearchResult(each.url, each.title[:MAX_LABEL], each.snippet[:MAX_LABEL])
+            for each in found
+            if len(each.url) <= MAX_URL
+        ]
+
+    return tool(web_search, read_only=True, timeout=timeout + 5)
+
+
+def web_fetch(
+    *,
+    allow_hosts: Collection[str] = (),
+    max_chars: int = 8_000,
+    max_bytes: int = 2_000_000,
+    timeout: float = 15,
+    resolver: Resolver = system_resolver,
+    transport: "BaseTransport | None" = None,
+) -> Tool:
+    """Make a tool that reads public web pages, and also those of the private `allow_hosts`.
+
+    `resolver` and `transport` stand in for the network in a test.
+    """
+    from .downloads import connection, download  # these load an HTTP client and an HTML parser
+    from .pages import main_text
+
+    if isinstance(allow_hosts, str) or any("/" in h or h.count(":") == 1 for h in allow_hosts):
+        raise ValueError('allow_hosts is a list of bare names, such as ["wiki.example.com"].')
+    _require_positive(max_chars=max_chars, max_bytes=max_bytes, timeout=timeout)
+    allowed = {host.lower() for host in allow_hosts}
+
+    def read(url: str, start: int, network: "BaseTransport", deadline: float) -> dict[str, str]:
+        got = download(url, network, resolver, allowed, max_bytes, deadline)
+        if "html" in got.kind:
+            title, text = main_text(got.body, got.charset)
+        else:
+            title, text = "", got.body.decode(got.charset or "utf-8-sig", errors="replace")
+        if start >= len(text):
+            raise ToolError(f"{got.url} has {len(text)} characters of text. Nothing to read there.")
+        end = start + max_chars
+        page = {"url": got.url, "title": title[:MAX_LABEL], "text": text[start:end]}
+        if end < len(text):
+            page["cut"] = f"There is more. To read on, use start={end}."
+        elif got.is_cut:
+            page["cut"] = f"Only the first {max_bytes:,} bytes of the page can be read."
+        return page
+
+    def web_fetch(url: str, start: Annotated[int, Field(ge=0)] = 0) -> dict[str, str]:
+        """Read the main text of the web page at a url."""
+        deadline = time.monotonic() + timeout
+        with connection(transport) as network:  # closing it ends a download that is overdue
+            return _by(deadline, lambda: read(url, start, network, deadline))
+
+    return tool(web_fetch, read_only=True, timeout=timeout + 5)
+
+
+def brave(api_key: str, *, transport: "BaseTransport | None" = None) -> SearchService:
+    """The Brave Search API, as a service for `web_search`."""
+    import httpx2
+
+    key = api_key.strip() if isinstance(api_key, str) else ""
+    if not (key and key.isascii() and key.isprintable()):  # or an error might quote it to the model
+        raise ValueError("brave needs an API key, on one line.")
+
+    def search(query: str, count: int) -> list[SearchResult]:
+        options = {"q": query, "count": str(min(count, 20)), "text_decorations": "false"}
+        headers = {"X-Subscription-Token": key, "Accept": "application/json"}
+        try:
+            with httpx2.Client(transport=transport, timeout=15) as client:
+                response = client.get(BRAVE, params=options, headers=headers)
+        except httpx2.HTTPError as error:
+            raise ToolError(f"Could not reach the search service: {error}") from None
+        if not response.is_success:
+            cause = "its rate limit or quota" if response.status_code == 429 else "the API key"
+            raise ToolError(f"Search failed with HTTP {response.status_code}. Check {cause}.")
+        rows: list[dict[str, Any]] = response.json().get("web", {}).get("results", [])
+        return [
+            SearchResult(row["url"], unescape(row["title"]), unescape(row.get("description") or ""))
+            for row in rows
+        ]
+
+    return search
+
+
+def _by(deadline: float, work: Callable[[], Value]) -> Value:
+    """A socket's timeout starts again with each byte, and a name's lookup has none at all."""
+    try:
+        value: Value | None = workers.wait(workers.start(work), deadline)
+    except TimeoutError:
+        value = None
+    if value is None:
+        raise ToolError("The server took too long. Try something else.")
+    return value
+
+
+def _require_positive(**limits: float) -> None:
+    for name, limit in limits.items():
+        if not 0 < limit < math.inf:
+            raise ValueError(f"{name} must be a number above 0.")
