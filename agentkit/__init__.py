@@ -3,6 +3,7 @@
 from .definition import AgentDefinition
 from .hooks import Ask, Deny
 from .loop import Agent
+from .memory import Memory
 from .messages import Message, Reply, ToolCall, ToolResult, ToolResults, Usage, UserMessage
 from .models import Model, ModelError, Request, connect
 from .run import Run
@@ -16,6 +17,7 @@ __all__ = [
     "AgentDefinition",
     "Ask",
     "Deny",
+    "Memory",
     "Message",
     "Model",
     "ModelError",

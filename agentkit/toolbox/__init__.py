@@ -1,7 +1,8 @@
 """Ready-made tools. Each one bounds its own time, and carries its own guard if it can do harm."""
 
 from .database import database_query
+from .documents import Documents
 from .web import SearchResult, brave, web_fetch, web_search
 from .workspace import Workspace
 
-__all__ = ["SearchResult", "Workspace", "brave", "database_query", "web_fetch", "web_search"]
+__all__ = ["Documents", "SearchResult", "Workspace", "brave", "database_query", "web_fetch", "web_search"]

@@ -1,0 +1,257 @@
+"""Notes that outlast a run. One SQLite file holds them, and each belongs to one user."""
+
+import builtins
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, get_args
+
+from .files import Format, FormatError
+from .hooks import Ask
+from .index import IDS_PER_OWNER, TABLES, Index
+from .messages import ToolCall
+from .run import Run
+from .tools import Tool, ToolError, tool
+
+FORMAT = Format("agentkit.memory", 1, "memory file")
+APPLICATION_ID = int.from_bytes(b"akme")  # SQLite keeps this in the file's header
+NOTES = "CREATE TABLE notes (key INTEGER PRIMARY KEY, text, kind, source, time, marks)"
+MAX_CHARS = 20_000
+MAX_LISTED = 20  # by the tool
+WAIT_SECONDS = 25.0  # for another writer
+
+Kind = Literal["fact", "strategy", "mistake", "file read"]
+
+
+class NoteError(ToolError, ValueError):
+    """A note cannot be saved as given, or does not exist. A model can read the message."""
+
+
+@dataclass(frozen=True)
+class Note:
+    id: int  # counts from 1 for each user, and is never used again
+    text: str
+    kind: Kind
+    source: str
+    time: datetime  # of the last change
+    marks: tuple[str, ...] = ()  # labels for your own code, which the model does not see
+
+    def __str__(self) -> str:
+        return f"Note {self.id} ({self.kind}): {' '.join(self.text.split())}"
+
+
+class Memory:
+    """One user's notes. Each tool is an attribute, and `tools` lists them all.
+
+    A model's call to correct or forget a note asks a person first, unless `ask` is false.
+    No connection stays open, so any thread or process can use the file at any time.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        user: str = "default",
+        *,
+        ask: bool = True,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        if not isinstance(user, str) or not user.strip():
+            raise ValueError(f'user must be a name or an id as text, such as "ada", not {user!r}.')
+        if str(path) == ":memory:" or Path(path).expanduser().is_dir():
+            raise ValueError(f'Memory needs the path of a file, such as "notes.db", not "{path}".')
+        self.path, self.user, self._clock = Path(path).expanduser().resolve(), user, clock
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._open():
+            pass  # makes the file, or refuses a wrong one now
+        guard = self.erase_guard if ask else None
+
+        # Recorded requests quote these docstrings and results: a change needs a new recording.
+        @tool
+        def save_note(text: str, kind: Kind = "fact") -> str:
+            """Save a note to remember in later conversations."""
+            return f"Saved as note {self.remember(text, kind=kind, source='agent').id}."
+
+        @tool(read_only=True)
+        def search_notes(query: str) -> str:
+            """Search the notes saved in earlier conversations."""
+            return "\n".join(map(str, self.search(query))) or "No notes match."
+
+        @tool(guard=guard)
+        def correct_note(note_id: int, text: str) -> str:
+            """Replace the text of a note that is wrong or out of date."""
+            return f"Corrected note {self.correct(note_id, text, source='agent').id}."
+
+        @tool(guard=guard)
+        def forget_note(note_id: int) -> str:
+            """Delete a note for good."""
+            self.forget(note_id)
+            return f"Forgot note {note_id}."
+
+        @tool(read_only=True)
+        def list_notes() -> str:
+            """List the latest notes."""
+            notes = self.list(last=MAX_LISTED + 1)
+            more = ["[There are older notes. Search for them.]"] * (len(notes) > MAX_LISTED)
+            return "\n".join([*more, *map(str, notes[-MAX_LISTED:])]) or "There are no notes."
+
+        self.save_note, self.search_notes, self.list_notes = save_note, search_notes, list_notes
+        self.correct_note, self.forget_note = correct_note, forget_note
+        self.tools: list[Tool] = [save_note, search_notes, correct_note, forget_note, list_notes]
+
+    def __repr__(self) -> str:
+        return f"Memory({self.path.name!r}, user={self.user!r})"
+
+    def remember(
+        self, text: str, kind: Kind = "fact", source: str = "", marks: Iterable[str] = ()
+    ) -> Note:
+        """Save a note. Once this returns, the note is on the disk."""
+        return self.remember_all([text], kind, source, marks)[0]
+
+    def remember_all(
+        self, texts: Iterable[str], kind: Kind = "fact", source: str = "", marks: Iterable[str] = ()
+    ) -> builtins.list[Note]:
+        """Save many notes in one write: all of them, or none."""
+        if isinstance(texts, str) or isinstance(marks, str):
+            raise TypeError('Put the texts or marks in a list, such as ["one"].')
+        if kind not in get_args(Kind):
+            raise NoteError(f"There is no kind {kind!r}. Use one of: {', '.join(get_args(Kind))}.")
+        checked, labels, now = [_checked(text) for text in texts], tuple(marks), self._clock()
+        with self._open(write=True) as (database, index):
+            notes = [
+                Note(index.add(text), text, kind, str(source), now, labels) for text in checked
+            ]
+            for note in notes:
+                _write(database, index, note)
+        return notes
+
+    def search(self, query: str, k: int = 5) -> builtins.list[Note]:
+        """Up to `k` notes that share words with the query, best first. Any text is a query."""
+        with self._open() as (database, index):
+            return [_read(database, index, note_id) for note_id in index.search(query, k)]
+
+    def get(self, note_id: int) -> Note:
+        with self._open() as (database, index):
+            return _read(database, index, note_id)
+
+    def list(self, kind: Kind | None = None, last: int | None = None) -> builtins.list[Note]:
+        """The notes, oldest first: all of them, or those of one kind, or only the `last` few."""
+        with self._open() as (database, index):
+            rows = database.execute(
+                "SELECT * FROM notes WHERE key BETWEEN ? AND ? AND kind = coalesce(?, kind) "
+                "ORDER BY key DESC LIMIT ?",
+                [index.key(1), index.key(IDS_PER_OWNER - 1), kind, -1 if last is None else last],
+            )
+            return [_note(*row) for row in rows][::-1]
+
+    def correct(self, note_id: int, text: str, source: str | None = None) -> Note:
+        """Replace a note's text, and erase the old text from the file. The id stays."""
+        with self._open(write=True, erase=True) as (database, index):
+            old = _read(database, index, note_id)
+            source = old.source if source is None else str(source)
+            note = replace(old, text=_checked(text), source=source, time=self._clock())
+            index.remove(note.id)
+            index.add(note.text, note.id)
+            _write(database, index, note)
+        return note
+
+    def forget(self, note_id: int) -> None:
+        """Erase a note from the file."""
+        with self._open(write=True, erase=True) as (database, index):
+            index.remove(_read(database, index, note_id).id)
+            database.execute("DELETE FROM notes WHERE key = ?", [index.key(note_id)])
+
+    def erase_guard(self, call: ToolCall, run: Run) -> Ask | None:
+        """Erased text cannot be brought back, so a person sees it first."""
+        try:
+            note = self.get(call.args["note_id"])
+        except NoteError:
+            return None  # the tool tells the model so
+        return Ask(f"This erases the text of note {note.id} for good.", preview=str(note))
+
+    @contextmanager
+    def _open(
+        self, write: bool = False, erase: bool = False
+    ) -> Iterator[tuple[sqlite3.Connection, Index]]:
+        """One transaction. If the block raises, closing the connection undoes it."""
+        with _plain_errors(self.path), closing(_connect(self.path)) as database:
+            database.execute("PRAGMA secure_delete = ON")
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield database, Index(database, self.user)
+            database.execute("COMMIT")
+            if erase:  # secure_delete misses the copies left where SQLite once moved a row
+                database.execute("VACUUM")
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise NoteError("A note needs some text.")
+    if len(text) > MAX_CHARS:
+        raise NoteError(f"A note holds up to {MAX_CHARS:,} characters. Shorten it, or split it.")
+    return text.encode(errors="replace").decode()  # SQLite refuses half of a surrogate pair
+
+
+def _write(database: sqlite3.Connection, index: Index, note: Note) -> None:
+    fields = [note.text, note.kind, note.source, note.time.isoformat(), json.dumps(note.marks)]
+    database.execute("REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?)", [index.key(note.id), *fields])
+
+
+def _read(database: sqlite3.Connection, index: Index, note_id: int) -> Note:
+    if type(note_id) is not int:
+        raise TypeError(f"A note's id is a whole number, such as note.id, not {note_id!r}.")
+    if 0 < note_id < IDS_PER_OWNER:  # any other number would reach into another user's keys
+        for row in database.execute("SELECT * FROM notes WHERE key = ?", [index.key(note_id)]):
+            return _note(*row)
+    raise NoteError(f"There is no note {note_id}. Search the notes to find its number.")
+
+
+def _note(key: int, text: str, kind: Kind, source: str, time: str, marks: str) -> Note:
+    when = datetime.fromisoformat(time)
+    return Note(key % IDS_PER_OWNER, text, kind, source, when, tuple(json.loads(marks)))
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """Open a memory file, or make one where there is no file or an empty one."""
+    if Path(f"{path}-wal").exists():  # another program's log, which opening would merge in
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as unchanged:
+            _check_format(unchanged, path)
+    database = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+    try:
+        if not database.execute("PRAGMA page_count").fetchone()[0]:
+            database.execute("BEGIN IMMEDIATE")
+            if not path.stat().st_size:  # or another process has just made it
+                path.chmod(0o600)
+                database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {FORMAT.version}")
+                for statement in (NOTES, *TABLES):
+                    database.execute(statement)
+                database.execute("COMMIT")
+            database.rollback()
+        _check_format(database, path)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _check_format(database: sqlite3.Connection, path: Path) -> None:
+    [owner] = database.execute("PRAGMA application_id").fetchone()
+    [version] = database.execute("PRAGMA user_version").fetchone()
+    with FORMAT.reading(path):
+        FORMAT.check(FORMAT.header | {"version": version} if owner == APPLICATION_ID else None)
+
+
+@contextmanager
+def _plain_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:  # locked, read-only, or the disk is full
+        raise OSError(f"Cannot use the memory file {path}: {error}.") from None
+    except sqlite3.DatabaseError as error:
+        raise FormatError(
+            f"{path} is damaged, or is not a {FORMAT.noun} ({error}). Check the path, or restore "
+            "the file from a copy. The file was not changed."
+        ) from None
