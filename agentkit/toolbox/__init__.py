@@ -5,4 +5,12 @@ from .documents import Documents
 from .web import SearchResult, brave, web_fetch, web_search
 from .workspace import Workspace
 
-__all__ = ["Documents", "SearchResult", "Workspace", "brave", "database_query", "web_fetch", "web_search"]
+__all__ = [
+    "Documents",
+    "SearchResult",
+    "Workspace",
+    "brave",
+    "database_query",
+    "web_fetch",
+    "web_search",
+]
