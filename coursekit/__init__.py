@@ -5,6 +5,7 @@ from typing import Any
 
 # Each name loads on first use, so that the command line starts without Jupyter's libraries.
 _HOMES = {
+    "HelpSite": "helpsite",
     "SampleProject": "project",
     "Shop": "shop",
     "chat": "chatting",
@@ -17,6 +18,7 @@ _HOMES = {
     "play": "playing",
     "quiz": "quizzes",
     "save_model": "settings",
+    "show_context": "context_chart",
     "show_source": "source",
 }
 __all__ = list(_HOMES)

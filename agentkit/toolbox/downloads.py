@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import httpx2
+from bs4.dammit import EncodingDetector
 
 from ..tools import ToolError
 from .addresses import Resolver, addresses_of, is_public
@@ -19,8 +20,7 @@ HEADERS = {"User-Agent": "agentkit", "Accept-Encoding": "gzip"}
 class Download:
     url: str  # after redirects
     kind: str  # such as "text/html"
-    charset: str | None
-    body: bytes
+    text: str
     is_cut: bool
 
 
@@ -63,6 +63,8 @@ def check(url: httpx2.URL, resolver: Resolver, allow_hosts: Collection[str]) -> 
     """Return the IP addresses at which we may fetch this URL, or refuse it."""
     if url.scheme not in ("http", "https") or not url.host or url.userinfo:
         raise ToolError("Refused: a URL must start with http:// or https://, and hold no login.")
+    if not 0 <= (url.port or 0) < 2**16:
+        raise ToolError("The URL's port is out of range.")
     try:
         addresses = addresses_of(url.raw_host.decode(), resolver)
     except OSError:
@@ -107,8 +109,14 @@ def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int, deadline: 
         body += piece
         if len(body) > max_bytes:
             break
-    charset = response.charset_encoding
-    return Download(str(url), kind, charset, bytes(body[:max_bytes]), len(body) > max_bytes)
+    # The first that there is of: a byte order mark, the header, a <meta> tag. We never guess.
+    data, marked = EncodingDetector.strip_byte_order_mark(bytes(body[:max_bytes]))
+    declared = EncodingDetector.find_declared_encoding(data, is_html="html" in kind)
+    try:
+        text = data.decode(marked or response.charset_encoding or declared or "utf-8", "replace")
+    except LookupError:
+        raise ToolError(f"{url} is in an unknown encoding. Try another page.") from None
+    return Download(str(url), kind, text, len(body) > max_bytes)
 
 
 def _seconds_left(deadline: float) -> float:

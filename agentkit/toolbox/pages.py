@@ -15,9 +15,10 @@ BLOCKS = {
 }
 
 
-def main_text(html: bytes, charset: str | None) -> tuple[str, str]:
+def main_text(html: str) -> tuple[str, str]:
     """Return a page's title, and its text with a line for each paragraph."""
-    page = BeautifulSoup(html, "html.parser", from_encoding=charset)
+    # With the doctype, Beautiful Soup does not warn that a page looks like a file name or XML.
+    page = BeautifulSoup(f"<!doctype html>{html}", "html.parser")
     title = " ".join(page.title.get_text().split()) if page.title else ""
     main = page.select_one("main:not([hidden]), [role=main]:not([hidden])") or page
 

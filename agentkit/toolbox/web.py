@@ -78,10 +78,7 @@ def web_fetch(
 
     def read(url: str, start: int, network: "BaseTransport", deadline: float) -> dict[str, str]:
         got = download(url, network, resolver, allowed, max_bytes, deadline)
-        if "html" in got.kind:
-            title, text = main_text(got.body, got.charset)
-        else:
-            title, text = "", got.body.decode(got.charset or "utf-8-sig", errors="replace")
+        title, text = main_text(got.text) if "html" in got.kind else ("", got.text)
         if start >= len(text):
             raise ToolError(f"{got.url} has {len(text)} characters of text. Nothing to read there.")
         end = start + max_chars
@@ -118,8 +115,9 @@ def brave(api_key: str, *, transport: "BaseTransport | None" = None) -> SearchSe
         except httpx2.HTTPError as error:
             raise ToolError(f"Could not reach the search service: {error}") from None
         if not response.is_success:
-            cause = "its rate limit or quota" if response.status_code == 429 else "the API key"
-            raise ToolError(f"Search failed with HTTP {response.status_code}. Check {cause}.")
+            causes = {401: "Check the API key.", 429: "The rate limit or the quota is used up."}
+            cause = causes.get(response.status_code, "")
+            raise ToolError(f"The search failed with HTTP {response.status_code}. {cause}".strip())
         rows: list[dict[str, Any]] = response.json().get("web", {}).get("results", [])
         return [
             SearchResult(row["url"], unescape(row["title"]), unescape(row.get("description") or ""))
