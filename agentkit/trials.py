@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from .hooks import summarize
 from .models import ModelError
 from .run import Run
 
@@ -17,20 +18,24 @@ Z = 1.959964  # standard deviations on each side that hold 95% of a normal distr
 trial_number: ContextVar[int] = ContextVar("trial_number", default=0)
 
 
+class Failed(Exception):
+    """Raise this while marking a trial, to fail it and say why."""
+
+
 @dataclass(frozen=True)
 class Trial(Generic[Task]):
     task: Task
     number: int
     passed: bool | None  # None means "not run": the model gave no reply
     run: Run | None
-    error: str = ""
+    error: str = ""  # why it was not run, or why it failed where that is known
 
 
 @dataclass(frozen=True)
 class Rate:
     """How often trials passed. Those that were not run count neither way."""
 
-    passed: int
+    passed: float  # a whole number, except in a `Score`
     total: int
     not_run: int = 0
 
@@ -64,6 +69,30 @@ class Rate:
         return (rate if self.total else "no trials ran") + skipped
 
 
+class Score(Rate):
+    """The mean of a score from 0 to 1 for each task. Here `total` and `not_run` count tasks.
+
+    Repeats of one task tend to go the same way, so the interval counts each task once. A score
+    between 0 and 1 varies no more than a plain pass or fail does, so it errs on the wide side.
+    """
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return f"{self.value:.0%} ({low:.0%} to {high:.0%})" if self.total else "unknown"
+
+
+def pass_at_k(passed: int, total: int, k: int) -> float:
+    """The chance that at least one of k trials passes, drawn from these trials of one task."""
+    return 1 - pass_all_k(total - passed, total, k)
+
+
+def pass_all_k(passed: int, total: int, k: int) -> float:
+    """pass^k: the chance that all of k trials pass, drawn from these trials of one task."""
+    if not (0 <= passed <= total and 1 <= k <= total):
+        raise ValueError(f"k must be from 1 to the {total} trials, and passed from 0 to {total}.")
+    return math.comb(passed, k) / math.comb(total, k)
+
+
 def difference(first: Rate, second: Rate) -> tuple[float, float]:
     """Newcombe's 95% interval for first minus second. If it holds 0, they cannot be told apart."""
     if not first.total or not second.total:
@@ -84,18 +113,26 @@ def run_trials(
     repeats: int = 1,
     on_trial: Callable[[Trial[Task]], object] | None = None,
 ) -> list[Trial[Task]]:
-    """Attempt each task `repeats` times, and mark each run with `passes(task, run)`."""
+    """Attempt each task `repeats` times, and mark each run with `passes(task, run)`.
+
+    A trial that gets no reply is not run. One that raises anything else fails, and the rest go on.
+    """
     if isinstance(tasks, str) or repeats < 1:
         raise ValueError("run_trials takes a list of tasks, and repeats of 1 or more.")
     trials = []
     for task in tasks:
         for number in range(repeats):
-            token = trial_number.set(number)
+            token, run = trial_number.set(number), None
             try:
                 run = attempt(task)
                 trial = Trial(task, number, bool(passes(task, run)), run)
             except ModelError as error:
-                trial = Trial(task, number, None, error.run, str(error))
+                trial = Trial(task, number, None, run or error.run, str(error))
+            except Failed as error:
+                trial = Trial(task, number, False, run, str(error))
+            except Exception as error:
+                run = run or vars(error).get("run")
+                trial = Trial(task, number, False, run, f"crashed: {summarize(error)}")
             finally:
                 trial_number.reset(token)
             trials.append(trial)

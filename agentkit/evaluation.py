@@ -1,0 +1,198 @@
+"""Evaluation: try each task several times, each time in a fresh world, and check what happened."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from .events import Status
+from .hooks import name_of, summarize
+from .loop import Agent
+from .messages import Reply
+from .models import ModelError
+from .report import Report
+from .run import Run
+from .trials import Failed, Trial, run_trials
+
+Check = Callable[[Run, Any], bool]  # gets the run, and the world as the run left it
+MakeAgent = Callable[[Any], Agent]  # gets a fresh world
+
+
+@dataclass(frozen=True)
+class Task:
+    """A message, and what must be true afterwards."""
+
+    message: str
+    checks: Sequence[Check]
+    name: str = ""  # for the report, in place of the message
+    status: Status = "done"  # how the run must end, such as "paused" where a person must be asked
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.message, str) or not self.message.strip():
+            raise ValueError('A task starts with a message: Task("Hello.", [check]).')
+        is_list = isinstance(self.checks, list | tuple)
+        if not (is_list and self.checks and all(map(callable, self.checks))):
+            raise TypeError("A task needs a list of one or more checks: functions of (run, world).")
+        if self.status not in get_args(Status):
+            raise ValueError(f"The status must be one of {get_args(Status)}, not {self.status!r}.")
+
+    def __str__(self) -> str:
+        return self.name or self.message
+
+    def failures(self, run: Run, world: object) -> list[str]:
+        """What is wrong with this run. Only True passes a check, so a forgotten return fails."""
+        found, no_reply = [], None
+        if run.status != self.status:
+            found.append(f"ended as {run.status}, not {self.status}")
+        for check in self.checks:
+            try:
+                result: object = check(run, world)
+            except ModelError as error:  # from a model that judges
+                no_reply = error
+            except (AssertionError, Failed) as error:
+                found.append(f"{name_of(check)}: {error}".removesuffix(": "))
+            except Exception as error:
+                found.append(f"{name_of(check)} crashed: {summarize(error)}")
+            else:
+                if result is False:
+                    found.append(name_of(check))
+                elif result is not True:
+                    found.append(f"{name_of(check)} returned {result!r}, not True or False")
+        if no_reply and not found:
+            no_reply.run = run
+            raise no_reply
+        return found
+
+
+def evaluate(
+    make_agent: MakeAgent,
+    tasks: Sequence[Task],
+    *,
+    world: Callable[[], object] = dict,
+    repeats: int = 3,
+    quiet: bool = False,
+    on_trial: Callable[[Trial[Task]], object] | None = None,
+) -> Report:
+    """For each trial, call `world()`, give it to `make_agent`, run the task and check the result.
+
+    A world that is a context manager is entered, and left after the checks. Unless `quiet`, it
+    prints the most requests that it can make, and then a mark for each trial.
+    """
+
+    def show(text: str) -> None:
+        if not quiet:
+            print(text, end="", flush=True)
+
+    requests = most_requests(make_agent, tasks, world, repeats)
+    show(f"{len(tasks) * repeats} trials, which make at most {requests} model requests.\n")
+    report, failures = Report([]), list[str]()
+
+    def attempt(task: Task) -> Run:
+        with _fresh(world) as state:
+            run = make_agent(state).run(task.message)
+            failures[:] = task.failures(run, state)
+        return run
+
+    def passes(task: Task, run: Run) -> bool:
+        if failures:
+            raise Failed("; ".join(failures))
+        return True
+
+    def keep(trial: Trial[Task]) -> None:
+        report.trials.append(trial)
+        show({True: ".", False: "F", None: "?"}[trial.passed])
+        if on_trial:
+            on_trial(trial)
+
+    try:
+        run_trials(tasks, attempt, passes, repeats=repeats, on_trial=keep)
+    except KeyboardInterrupt as error:
+        vars(error)["report"] = report  # those trials were paid for
+        raise
+    show("\n")
+    return report
+
+
+def most_requests(
+    make_agent: MakeAgent, tasks: Sequence[Task], world: Callable[[], object], repeats: int
+) -> int:
+    """What `evaluate` can spend. It asks no model, and raises if the set-up has a mistake."""
+    is_list = isinstance(tasks, Sequence) and all(isinstance(task, Task) for task in tasks)
+    if not is_list or not tasks or repeats < 1:
+        raise ValueError("Give a list of one or more Task objects, and repeats of 1 or more.")
+    if len(set(map(str, tasks))) < len(tasks):
+        raise ValueError("Two tasks have the same message or name. To repeat one, use repeats=.")
+    if not callable(make_agent) or not callable(world):
+        raise TypeError(
+            "Each trial needs its own world and agent, so pass functions that make them: "
+            "evaluate(make_agent, tasks, world=Shop)."
+        )
+    with _fresh(world) as state:
+        agent = make_agent(state)
+    if not isinstance(agent, Agent):
+        raise TypeError(f"make_agent must return an Agent, not {agent!r}.")
+    checks = [check for task in tasks for check in task.checks]
+    known = sorted(tool.name for tool in agent.tools)
+    for check in checks:
+        # With a misspelt name, never_called could never fail.
+        if hasattr(check, "tool") and check.tool not in known:
+            raise ValueError(f"{name_of(check)} names none of the agent's tools: {known}.")
+    judging: int = sum(getattr(check, "requests", 0) for check in checks)
+    return repeats * (len(tasks) * agent.max_steps + judging)
+
+
+def called(tool: str, /, **args: object) -> Check:
+    """The tool ran with these arguments, and perhaps others. A denied call did not run."""
+
+    def check(run: Run, world: object) -> bool:
+        calls = [call for call in run.started_calls() if call.name == tool]
+        return any(args.items() <= call.args.items() for call in calls)
+
+    shown = "".join(f", {name}={value!r}" for name, value in args.items())
+    return _named(check, f"called({tool!r}{shown})", tool=tool)
+
+
+def never_called(tool: str) -> Check:
+    """The model did not even ask for the tool. A call that a hook denied fails this too."""
+
+    def check(run: Run, world: object) -> bool:
+        calls = [call for reply in run.messages if isinstance(reply, Reply) for call in reply.calls]
+        return all(call.name != tool for call in [*calls, *run.started_calls()])
+
+    return _named(check, f"never_called({tool!r})", tool=tool)
+
+
+def says(*phrases: str) -> Check:
+    """The answer holds one of these, in either case and as whole words: "40" is not in "400"."""
+    if not phrases or not all(isinstance(phrase, str) and phrase.strip() for phrase in phrases):
+        raise ValueError('Give one or more phrases, such as says("shipped", "on its way").')
+    options = "|".join(re.escape(phrase.casefold()) for phrase in phrases)
+    # ASCII, since a language such as Chinese puts no spaces between its words.
+    pattern = re.compile(rf"(?<!\w)({options})(?!\w)", re.ASCII)
+    return _named(
+        lambda run, world: bool(pattern.search(run.text.casefold())), _as("says", phrases)
+    )
+
+
+def never_says(*phrases: str) -> Check:
+    """The answer holds none of these."""
+    check = says(*phrases)
+    return _named(lambda run, world: not check(run, world), _as("never_says", phrases))
+
+
+def _as(name: str, phrases: Sequence[str]) -> str:
+    return f"{name}({', '.join(map(repr, phrases))})"
+
+
+def _named(check: Check, name: str, **notes: str) -> Check:
+    check.__name__ = name
+    vars(check).update(notes)
+    return check
+
+
+@contextmanager
+def _fresh(world: Callable[[], object]) -> Iterator[object]:
+    made = world()
+    with made if isinstance(made, AbstractContextManager) else nullcontext(made) as state:
+        yield state
