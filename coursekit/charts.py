@@ -1,9 +1,12 @@
 """An experiment's progress bar and chart, as plain HTML that also reads well without styles."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
+from agentkit import Reply
 from agentkit.events import Replied
 from agentkit.trials import Rate, Trial
 
@@ -16,6 +19,11 @@ BAR = "var(--jp-brand-color1,#1976d2)"
 LEFT = "text-align:left;vertical-align:top"
 MARKS = {True: "✓ passed", False: "✗ failed", None: "not run"}
 MAX_QUOTE = 240
+NO_REPLY = (
+    "Some trials got no reply, and count neither way. To run them, choose a live model: "
+    "see docs/models.md."
+)
+CRASHED = "Some trials crashed, and count as failed. The fault may be in the test, not the agent."
 
 
 @dataclass
@@ -31,22 +39,38 @@ class Progress:
 
 def results(title: str, arms: dict[str, list[Trial[Task]]], verdicts: list[str]) -> str:
     trials = [trial for arm in arms.values() for trial in arm]
-    notes = [escape(verdict) for verdict in verdicts]
-    if error := next((trial.error for trial in trials if trial.error), ""):
-        notes.append(
-            "Some trials got no reply, and count neither way. To run them, choose a live model: "
-            f'see docs/models.md.<pre style="white-space:pre-wrap">{escape(error)}</pre>'
-        )
+    rates = {arm: Rate.of(arm_trials) for arm, arm_trials in arms.items()}
+    every = f"<details><summary>Every trial</summary>{_table(arms)}</details>"
+    return chart(title, rates, verdicts, problems(trials), sources(replies_in(trials)), every)
+
+
+def chart(
+    title: str, rates: dict[str, Rate], lines: list[str], notes: list[str], source: str, more: str
+) -> str:
+    """A bar for each rate, and lines of text. `notes` and `more` are HTML."""
+    notes = [*map(escape, lines), *notes]
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:860px;padding:12px 16px;'
         'border:1px solid var(--jp-border-color2,#ddd);border-radius:8px;line-height:1.5">'
         f"<b>{escape(title)}</b>"
-        + "".join(_row(arm, Rate.of(arm_trials)) for arm, arm_trials in arms.items())
+        + "".join(_row(name, rate) for name, rate in rates.items())
         + "".join(f'<div style="margin-top:6px">{note}</div>' for note in notes)
         + f'<div style="margin:6px 0;font-size:90%;{MUTED}">Bars run from 0 to 100%. Lines and '
-        f"brackets are 95% intervals. {escape(_sources(trials))}</div>"
-        f"<details><summary>Every trial</summary>{_table(arms)}</details></div>"
+        f"brackets are 95% intervals. {escape(source)}</div>{more}</div>"
     )
+
+
+def problems(trials: Sequence[Trial[Any]]) -> list[str]:
+    """A note on the first trial that got no reply, and on the first that crashed."""
+    found = {
+        NO_REPLY: [trial.error for trial in trials if trial.passed is None],
+        CRASHED: [t.error for t in trials if t.passed is False and "crashed: " in t.error],
+    }
+    return [
+        f'{note}<pre style="white-space:pre-wrap">{escape(errors[0])}</pre>'
+        for note, errors in found.items()
+        if errors
+    ]
 
 
 def _row(arm: str, rate: Rate) -> str:
@@ -66,22 +90,31 @@ def _row(arm: str, rate: Rate) -> str:
     )
 
 
-def _sources(trials: list[Trial[Task]]) -> str:
+def replies_in(trials: Sequence[Trial[Any]]) -> list[Reply]:
     events = (event for trial in trials if trial.run for event in trial.run.events)
-    replies = (event.reply for event in events if isinstance(event, Replied))
+    return [event.reply for event in events if isinstance(event, Replied)]
+
+
+def sources(replies: list[Reply]) -> str:
     names = sorted({f"{reply.origin} {reply.model}".strip() for reply in replies})
     return f"Replies: {'; '.join(names)}." if names else ""
 
 
+def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """`head` is text, and the cells of `rows` are HTML."""
+    lines = ["".join(f'<th style="{LEFT}">{escape(name)}</th>' for name in head)]
+    lines += ["".join(f'<td style="{LEFT}">{cell}</td>' for cell in row) for row in rows]
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<table style="width:100%;table-layout:fixed;overflow-wrap:anywhere">{body}</table>'
+
+
 def _table(arms: dict[str, list[Trial[Task]]]) -> str:
-    head = "".join(f'<th style="{LEFT}">{escape(name)}</th>' for name in ("Task", *arms))
     rows = []
     for number, first in enumerate(next(iter(arms.values()))):
         cells = [f"{number}. {escape(first.task.message)}"]
         cells += [_cell(trials[number]) if number < len(trials) else "" for trials in arms.values()]
-        rows.append("".join(f'<td style="{LEFT}">{cell}</td>' for cell in cells))
-    body = "".join(f"<tr>{row}</tr>" for row in [head, *rows])
-    return f'<table style="width:100%;table-layout:fixed;overflow-wrap:anywhere">{body}</table>'
+        rows.append(cells)
+    return table(["Task", *arms], rows)
 
 
 def _cell(trial: Trial[Task]) -> str:

@@ -1,14 +1,13 @@
 """An experiment: the same tasks, tried on agents that differ in one thing."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from IPython.display import display
 
-from agentkit import Agent, ModelError, Run
-from agentkit.events import Event, Waiting
+from agentkit import Agent, Model, ModelError, Reply, Request, Run
 from agentkit.replay import ReplayMiss
 from agentkit.trials import Rate, Trial, difference, run_trials
 
@@ -34,15 +33,7 @@ class Experiment:
     def verdicts(self) -> list[str]:
         """Compare each arm with the first."""
         (first, base), *others = self.rates.items()
-        lines = []
-        for arm, rate in others:
-            low, high = difference(rate, base)
-            verdict = "higher" if low > 0 else "lower" if high < 0 else "inconclusive"
-            if rate.total and base.total:
-                gap = f"{100 * (rate.value - base.value):+.0f} points"
-                verdict += f". The gap is {gap} ({100 * low:+.0f} to {100 * high:+.0f})"
-            lines.append(f'"{arm}" against "{first}": {verdict}.')
-        return lines
+        return [verdict(arm, rate, first, base) for arm, rate in others]
 
     def rescore(self, title: str, passes: Passes) -> "Experiment":
         """Mark the same runs by another test. This makes no new request."""
@@ -50,7 +41,7 @@ class Experiment:
         def mark(trial: Trial[Task]) -> Trial[Task]:
             if trial.passed is None or trial.run is None:
                 return trial
-            return replace(trial, passed=bool(passes(trial.task, trial.run)))
+            return replace(trial, passed=bool(passes(trial.task, trial.run)), error="")
 
         return Experiment(title, {arm: [*map(mark, ts)] for arm, ts in self.trials.items()})
 
@@ -62,6 +53,58 @@ class Experiment:
         return charts.results(self.title, self.trials, self.verdicts())
 
 
+def verdict(arm: str, rate: Rate, first: str, base: Rate) -> str:
+    low, high = difference(rate, base)
+    word = "higher" if low > 0 else "lower" if high < 0 else "inconclusive"
+    if rate.total and base.total:
+        gap = f"{100 * (rate.value - base.value):+.0f} points"
+        word += f". The gap is {gap} ({100 * low:+.0f} to {100 * high:+.0f})"
+    return f'"{arm}" against "{first}": {word}.'
+
+
+class Monitor:
+    """Says what trials can cost, shows their progress, and stops asking a model that is down."""
+
+    def __init__(self, total: int, requests: int) -> None:
+        print(f"{total} trials, which make at most {requests} model requests.")
+        self.done, self.total = 0, total
+        self.failures: list[Exception] = []
+        self.view = display(charts.Progress(0, total), display_id=True)
+
+    def show(self, content: object) -> None:
+        if self.view:  # outside a notebook there is nothing to update
+            self.view.update(content)
+
+    def advance(self) -> None:
+        self.done += 1
+        self.show(charts.Progress(self.done, self.total))
+
+    def ask(self, model: Model, request: Request) -> Reply:
+        def on_wait(seconds: float, reason: str) -> None:
+            request.on_wait(seconds, reason)
+            self.show(charts.Progress(self.done, self.total, f"Waiting {seconds:.0f} s: {reason}"))
+
+        if len(self.failures) >= MAX_FAILURES:
+            raise ModelError(str(self.failures[-1]))
+        try:
+            reply = model(replace(request, on_wait=on_wait))
+        except Exception as error:
+            if not isinstance(error, ReplayMiss):
+                self.failures.append(error)
+            raise
+        self.failures.clear()
+        return reply
+
+    def watch(self, agent: Agent) -> Agent:
+        return replace(agent, model=partial(self.ask, agent.model))
+
+
+def refuse_gaps(errors: Iterable[str]) -> None:
+    """A student may carry on with trials that were not run. A test or a recording may not."""
+    if (error := next(filter(None, errors), "")) and (is_offline() or RECORD in os.environ):
+        raise ModelError(error)
+
+
 def measure(
     title: str, arms: dict[str, Agent], tasks: Sequence[Task], passes: Passes
 ) -> Experiment:
@@ -69,45 +112,19 @@ def measure(
     if not arms or not tasks:
         raise ValueError("An experiment needs at least one arm and one task.")
     experiment = Experiment(title, {arm: [] for arm in arms})
-    total = len(arms) * len(tasks)
     requests = len(tasks) * sum(agent.max_steps for agent in arms.values())
-    print(f"{total} trials, which make at most {requests} model requests.")
-    view = display(charts.Progress(0, total), display_id=True)
-    failures: list[ModelError] = []
-
-    def show(content: object) -> None:
-        if view:  # outside a notebook there is nothing to update
-            view.update(content)
-
-    def progress(note: str = "") -> None:
-        show(charts.Progress(sum(map(len, experiment.trials.values())), total, note))
-
-    def on_event(event: Event) -> None:
-        if isinstance(event, Waiting):
-            progress(f"Waiting {event.seconds:.0f} s: {event.reason}")
+    monitor = Monitor(len(arms) * len(tasks), requests)
 
     def attempt(agent: Agent, task: Task) -> Run:
-        if len(failures) >= MAX_FAILURES:
-            raise ModelError(str(failures[-1]))
-        try:
-            run = agent.run(task.message, on_event=on_event)
-        except ModelError as error:
-            if not isinstance(error, ReplayMiss):
-                failures.append(error)
-            raise
-        failures.clear()
-        return run
+        return monitor.watch(agent).run(task.message)
 
     try:
         for arm, agent in arms.items():
             for task in tasks:
                 experiment.trials[arm] += run_trials([task], partial(attempt, agent), passes)
-                progress()
+                monitor.advance()
     finally:
-        show(experiment)  # also after the stop button: those trials were paid for
+        monitor.show(experiment)  # also after the stop button: those trials were paid for
 
-    errors = [trial.error for trials in experiment.trials.values() for trial in trials]
-    if any(errors) and (is_offline() or RECORD in os.environ):
-        # A student may carry on with trials that were not run. A test or a recording may not.
-        raise ModelError(next(filter(None, errors)))
+    refuse_gaps(trial.error for trials in experiment.trials.values() for trial in trials)
     return experiment
