@@ -117,8 +117,7 @@ class Memory:
         """Save many notes in one write: all of them, or none."""
         if isinstance(texts, str) or isinstance(marks, str):
             raise TypeError('Put the texts or marks in a list, such as ["one"].')
-        if kind not in get_args(Kind):
-            raise NoteError(f"There is no kind {kind!r}. Use one of: {', '.join(get_args(Kind))}.")
+        _check_kind(kind)
         checked, labels, now = [_checked(text) for text in texts], tuple(marks), self._clock()
         with self._open(write=True) as (database, index):
             notes = [
@@ -139,6 +138,8 @@ class Memory:
 
     def list(self, kind: Kind | None = None, last: int | None = None) -> builtins.list[Note]:
         """The notes, oldest first: all of them, or those of one kind, or only the `last` few."""
+        if kind is not None:
+            _check_kind(kind)
         with self._open() as (database, index):
             rows = database.execute(
                 "SELECT * FROM notes WHERE key BETWEEN ? AND ? AND kind = coalesce(?, kind) "
@@ -184,6 +185,11 @@ class Memory:
             database.execute("COMMIT")
             if erase:  # secure_delete misses the copies left where SQLite once moved a row
                 database.execute("VACUUM")
+
+
+def _check_kind(kind: str) -> None:
+    if kind not in get_args(Kind):
+        raise NoteError(f"There is no kind {kind!r}. Use one of: {', '.join(get_args(Kind))}.")
 
 
 def _checked(text: str) -> str:

@@ -1,5 +1,6 @@
 """Retrieval: cut a folder of documents into chunks, and search them."""
 
+import os
 import re
 import sqlite3
 import threading
@@ -113,7 +114,8 @@ class Documents:
     def _read(self, gate: Gate, chunk_size: int) -> None:
         total = 0
         for name, entry in gate.walk(gate.root, lambda path: Path(path).name[0] != "."):
-            if entry.name.startswith(".") or Path(entry).is_dir():
+            target = Path(os.path.realpath(entry))  # a link can lead to a hidden file
+            if "/." in f"/{name}/{gate.name(target)}" or target.is_dir():
                 continue
             try:
                 text = _text_of(gate, Path(entry))
@@ -133,6 +135,8 @@ def _text_of(gate: Gate, file: Path) -> str:
         data = read_start(gate, file)
         if len(data) > MAX_BYTES:
             raise ToolError(f"{name} is over 10 MB. Split it.")
+        if data.startswith(b"%PDF-"):  # some pass for UTF-8
+            raise ToolError(f"{name} is a PDF. Save its text as a text file.")
         return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise ToolError(f"{name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
