@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import workers
+from .context import READER, excerpt
 from .events import Judged
 from .hooks import Ask, BeforeHook, Deny, judge, needs_of, review, summarize
 from .messages import ToolCall, ToolResult, new_id
@@ -40,7 +41,7 @@ def run_calls(agent: "Agent", run: Run, approved: Pause | None = None) -> None:
         for job in list(jobs.values()):
             result, seconds = job.finish()
             result, notes = review(agent.after_tool, result, run)
-            run.answer(_cut(result, agent.max_result_chars), seconds)
+            run.answer(_cut(result, agent), seconds)
             del jobs[job.call.id]
             for note in notes:
                 run.emit(note)
@@ -62,7 +63,7 @@ def run_calls(agent: "Agent", run: Run, approved: Pause | None = None) -> None:
             if isinstance(outcome, Pause):
                 run.pause = outcome
                 return run.end("paused", outcome.reason)
-            run.answer(_cut(outcome, agent.max_result_chars))
+            run.answer(_cut(outcome, agent))
         finish_jobs()
     except BaseException:
         for call in run.unanswered:
@@ -171,8 +172,11 @@ class Job:
         return result, time.monotonic() - self.started
 
 
-def _cut(result: ToolResult, limit: int) -> ToolResult:
+def _cut(result: ToolResult, agent: "Agent") -> ToolResult:
+    limit = agent.max_result_chars
     if len(result.content) <= limit:
         return result
+    if READER in agent.allowed:
+        return excerpt(result, limit)
     note = f"\n[Cut: these are the first {limit:,} of {len(result.content):,} characters.]"
     return replace(result, content=result.content[:limit] + note)

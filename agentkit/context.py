@@ -1,15 +1,17 @@
 """The context seam: a function from the whole history to the messages that the model is sent."""
 
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .messages import Message, ToolResults, UserMessage
-from .run import check_history
+from .messages import Message, ToolCall, ToolResult, ToolResults, UserMessage
+from .run import check_history, results_in
 
 Context = Callable[[list[Message]], list[Message]]
 
 CHARACTERS_PER_TOKEN = 4  # a rule of thumb for English; no provider's tokenizer is needed
-LEFT_OUT = UserMessage("[Earlier messages were left out to save space.]")
+LEFT_OUT = "[Earlier messages were left out to save space.]"
+READER = "read_result"  # the tool in offloading.py
 
 
 def window(max_tokens: int = 100_000) -> Context:
@@ -19,14 +21,27 @@ def window(max_tokens: int = 100_000) -> Context:
     keeps the provider's cache and thinking blocks valid. The first user message, the one being
     worked on and the latest turn always stay, and a call is never parted from its result.
     """
+    budget = in_characters(max_tokens)
+
+    def cut(messages: list[Message], history: list[Message]) -> list[Message]:
+        return shorten(messages, budget // 2, lambda dropped: list_calls(dropped, budget // 4))
+
+    return Window(budget, cut)
+
+
+def in_characters(max_tokens: int) -> int:
     if not isinstance(max_tokens, int) or max_tokens < 1:
         raise ValueError("A window needs a budget of 1 token or more: context=window(50_000).")
-    return Window(max_tokens * CHARACTERS_PER_TOKEN)
+    return max_tokens * CHARACTERS_PER_TOKEN
 
 
 @dataclass(frozen=True)
 class Window:
+    """Decides when to cut. `cut` decides how: it gets what no longer fits, and the history."""
+
     budget: int  # in characters
+    cut: Callable[[list[Message], list[Message]], list[Message]]
+    needs: str = ""  # a tool that the agent must allow
 
     def __call__(self, messages: list[Message]) -> list[Message]:
         return self.follow()(messages)
@@ -43,20 +58,27 @@ class Window:
                 kept.append(message)
                 size += message.size
                 if size > self.budget:
-                    kept = _shorten(kept, self.budget // 2)
-                    size = sum(message.size for message in kept)
+                    kept = self.cut(kept, messages)
+                    # Counted in full, a summary that ran long would force a cut at every step.
+                    most = len(LEFT_OUT) + self.budget // 4
+                    size = sum(min(m.size, most) if is_note(m) else m.size for m in kept)
             seen = len(messages)
             return list(kept)
 
         return apply
 
 
-def _shorten(messages: list[Message], room: int) -> list[Message]:
-    """Keep the first and the latest user message, and as many of the latest turns as fit."""
-    real = [message for message in messages if message is not LEFT_OUT]
+def shorten(
+    messages: list[Message], room: int, describe: Callable[[list[Message]], str]
+) -> list[Message]:
+    """Keep the first and the latest user message, and as many of the latest turns as fit.
+
+    A note marks the gap. `describe` writes it from what was dropped, any earlier note first.
+    """
+    real = [message for message in messages if not is_note(message)]
     tasks = [index for index, message in enumerate(real) if isinstance(message, UserMessage)]
     pinned = sorted({*tasks[:1], *tasks[-1:]})
-    room -= LEFT_OUT.size + sum(real[index].size for index in pinned)
+    room -= len(LEFT_OUT) + sum(real[index].size for index in pinned)
     start = len(real)
     for index in reversed(range(len(real))):
         room -= 0 if index in pinned else real[index].size
@@ -65,7 +87,45 @@ def _shorten(messages: list[Message], room: int) -> list[Message]:
         if not isinstance(real[index], ToolResults):
             start = index
     head = [real[index] for index in pinned if index < start]
-    return messages if len(head) == start else [*head, LEFT_OUT, *real[start:]]
+    dropped = [real[index] for index in range(start) if index not in pinned]
+    if not dropped:
+        return messages
+    note = LEFT_OUT + describe([*filter(is_note, messages), *dropped])
+    return [*head, UserMessage(note, is_note=True), *real[start:]]
+
+
+def list_calls(
+    dropped: list[Message], room: int, detail: Callable[[ToolResult], str] = lambda result: ""
+) -> str:
+    """The latest dropped calls that fit. A model that forgot them would make them all again."""
+    notes = [m.text for m in dropped if isinstance(m, UserMessage) and m.is_note]
+    lines = [line for note in notes for line in note.split("\n")[1:]]
+    for result in results_in(dropped):
+        outcome = "Failed" if result.is_error else "Done"
+        lines.append(f"{outcome}: {show_call(result.call)[:160]}{detail(result)}")
+    text = "".join(f"\n{line}" for line in lines)
+    start = text.find("\n", max(0, len(text) - room))
+    return text[start:] if start >= 0 else ""
+
+
+def excerpt(result: ToolResult, length: int) -> ToolResult:
+    """The start of a result, and how to read the rest."""
+    whole = result.whole or result.content
+    content = whole[:length] + read_on(result, length)
+    return replace(result, content=content, whole=whole)
+
+
+def read_on(result: ToolResult, start: int) -> str:
+    left = len(result.whole or result.content) - start
+    return f'\n[{left:,} more characters: {READER}(label="{result.label}", start={start})]'
+
+
+def show_call(call: ToolCall) -> str:
+    return f"{call.name}({json.dumps(call.args, ensure_ascii=False)})"
+
+
+def is_note(message: Message) -> bool:
+    return isinstance(message, UserMessage) and message.is_note
 
 
 class View:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, Literal, get_args
 
 from pydantic_core import from_json, to_json
@@ -72,9 +73,15 @@ class ToolResult:
     ran: bool = True  # the function started, whatever came of it
     marks: tuple[str, ...] = field(default=(), repr=False)  # labels for hooks to read
     subresults: tuple["ToolResult", ...] = field(default=(), repr=False)  # those of a subagent
+    whole: str = field(default="", repr=False)  # for `read_result`, if `content` is only its start
 
     def __post_init__(self) -> None:
         _clean(self, "content")
+
+    @cached_property
+    def label(self) -> str:
+        """A short name for the whole text. Unlike `call.id`, it is the same in a replay."""
+        return "r" + sha256((self.whole or self.content).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,10 @@ class Usage:
 class UserMessage:
     text: str
     role: Literal["user"] = field(default="user", repr=False, kw_only=True)
+    # True if a context function wrote this in place of messages that it left out.
+    is_note: bool = field(default=False, repr=False, compare=False, kw_only=True)
+    # Summaries that were paid for in this turn, by a fingerprint of what each one stands for.
+    summaries: dict[str, str] = field(default_factory=dict, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         _clean(self, "text")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
+from .context import Window
 from .definition import AgentDefinition
 from .hooks import Needs, name_of, needs_of
 from .run import Pause, Run
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 SEAMS = {"before_run": "text", "before_tool": "call", "after_tool": "result", "on_answer": "text"}
 READY_MADE = (f"{__package__}.guardrails", f"{__package__}.redaction")
+CONTEXT_MAKERS = ("window", "summary", "offload")
 
 _answered_pauses: dict[str, object] = {}
 
@@ -34,6 +36,13 @@ def check_agent(agent: "Agent") -> None:
         raise TypeError("The first argument of Agent is an AgentDefinition(...).")
     check_function(agent.model, 1, 'model must be a function, such as connect("anthropic").')
     check_function(agent.context, 1, "context must be a function, such as window(50_000).")
+    is_ours = str(getattr(agent.context, "__module__", "")).startswith(f"{__package__}.")
+    if is_ours and name_of(agent.context) in CONTEXT_MAKERS:
+        raise TypeError("context must be made by a call, as in context=window(50_000).")
+    if isinstance(agent.context, Window) and (needed := agent.context.needs):
+        advice = f'Add {needed} to tools=[...], and "{needed}" to allowed_tools.'
+        if needed not in agent.definition.allowed_tools:
+            raise ValueError(f"The model could not read what this context sets aside. {advice}")
     for name in ("max_steps", "max_tokens", "max_result_chars"):
         if not isinstance(limit := getattr(agent, name), int) or limit < 1:
             raise ValueError(f"{name} must be a whole number of 1 or more, not {limit!r}.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..context import LEFT_OUT, common_start
+from ..context import common_start
 from ..events import (
     Answered,
     Ended,
@@ -118,6 +118,6 @@ class Story:
         kept, added = kept + same, added[same:]
         self._sent[kept:] = added
         if not self.steps:
-            asked = [m.text for m in added if isinstance(m, UserMessage) and m != LEFT_OUT]
+            asked = [m.text for m in added if isinstance(m, UserMessage) and not m.is_note]
             self.question = asked[-1] if asked else ""
         self.steps.append(Step(event.step, self.setup, kept, added))

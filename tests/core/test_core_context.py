@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentkit import Reply, ToolResult, ToolResults, UserMessage, tool
-from agentkit.context import LEFT_OUT, window
+from agentkit.context import is_note, window
 
 SIZES = st.integers(1, 60) | st.integers(1, 600)
 TURNS = st.tuples(st.sampled_from(["user", "answer", "calls", "calls"]), SIZES, st.integers(1, 3))
@@ -27,15 +27,16 @@ def test_any_history_under_any_budget(task_size, turns, tokens):
         assert sent == follow(history)
         assert_acceptable(sent)
         task = next(m for m in reversed(history) if isinstance(m, UserMessage))
-        needed = {id(message) for message in [history[0], task, *new, LEFT_OUT]}
-        assert needed - {id(LEFT_OUT)} <= set(map(id, sent))
-        real = [message for message in sent if message is not LEFT_OUT]
+        needed = {id(message) for message in [history[0], task, *new]}
+        assert needed <= set(map(id, sent))
+        real = [message for message in sent if not is_note(message)]
         assert real == [message for message in history if any(message is m for m in sent)]
         assert len(sent) - len(real) == (len(real) < len(history))  # a gap is marked, once
         if size(before + new) <= budget:
             assert sent == before + new  # the prefix is fixed until the budget forces a cut
-        elif not set(map(id, sent)) <= needed:
-            assert size(sent) <= budget // 2 + new[-1].size * (len(new) > 1)
+        elif not set(map(id, real)) <= needed:
+            assert size(real) <= budget // 2 + new[-1].size * (len(new) > 1)
+            assert size(sent) <= budget + new[-1].size * (len(new) > 1)
 
         text, made = f"{number} ".ljust(length, "x"), [call("add", a=n) for n in range(count)]
         new = {

@@ -46,7 +46,7 @@ print(run.results[0].content, run.text)
     assert output_of(start_python(code, cwd=tmp_path)) == "3 Three.\n"
 
 
-@pytest.mark.parametrize("name", ["library.md", "guardrails.md"])
+@pytest.mark.parametrize("name", ["library.md", "guardrails.md", "context.md"])
 def test_the_samples_in_the_reference_run(tmp_path, name):
     page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     samples = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)

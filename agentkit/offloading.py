@@ -1,0 +1,77 @@
+"""A context function that sets large results aside, and the tool that reads them back.
+
+There is no store to leak or lose: the tool reads from the history of the run that calls it.
+"""
+
+import re
+
+from .context import READER, Context, Window, excerpt, in_characters, list_calls, read_on, shorten
+from .messages import Message, ToolResults
+from .run import current_run, results_in
+from .tools import ToolError, tool
+
+PAGE = 2000  # characters
+
+
+def offload(max_tokens: int = 100_000, preview: int = 200) -> Context:
+    """Over the budget, cut the oldest results to `preview` characters, down to half of it.
+
+    The agent needs the tool `read_result`. If that is not enough, turns go, as in `window`.
+    """
+    budget = in_characters(max_tokens)
+    if not isinstance(preview, int) or preview < 0:
+        raise ValueError(f"preview must be a number of characters, 0 or more, not {preview!r}.")
+
+    def set_aside(messages: list[Message], index: int, room: int) -> None:
+        excess = sum(message.size for message in messages) - room
+        if not isinstance(message := messages[index], ToolResults) or excess <= 0:
+            return
+        results = list(message.results)
+        for position, result in enumerate(results):
+            # A page that the model has just asked for must reach it, or it would ask for ever.
+            if excess > 0 and not (index == -1 and result.call.name == READER):
+                short = excerpt(result, preview)
+                if (saved := len(result.content) - len(short.content)) > 0:
+                    results[position], excess = short, excess - saved
+        messages[index] = ToolResults(results)
+
+    def describe(dropped: list[Message]) -> str:
+        return list_calls(dropped, budget // 4, lambda result: f", label {result.label}")
+
+    def cut(messages: list[Message], history: list[Message]) -> list[Message]:
+        messages = list(messages)
+        for index in range(len(messages) - 1):
+            set_aside(messages, index, budget // 2)
+        set_aside(messages, -1, budget)  # the model has not seen these yet, so only if it must be
+        older = sum(message.size for message in messages[:-1])
+        if older <= budget // 2 and older + messages[-1].size <= budget:
+            return messages
+        return shorten(messages, budget // 2, describe)
+
+    return Window(budget, cut, needs=READER)
+
+
+@tool(read_only=True)
+def read_result(label: str, start: int = 0, find: str = "") -> str:
+    """Read more of an earlier result that was cut short.
+
+    Args:
+        label: The label in the note at the end of that result.
+        start: How many characters to skip.
+        find: Text to look for. Reading starts at the line that has it.
+    """
+    run = current_run.get()
+    result = next((r for r in results_in(run.messages if run else []) if r.label == label), None)
+    if result is None:
+        raise ToolError(f"No result here has the label {label!r}. Copy it from the result's note.")
+    text = result.whole or result.content
+    if not 0 <= start <= len(text):
+        raise ToolError(f"start must be from 0 to {len(text)}, the length of that result.")
+    if find:
+        found = re.compile(re.escape(find), re.IGNORECASE).search(text, start)
+        if found is None:
+            return f"That result does not hold {find!r} after character {start}."
+        # JSON is often one endless line, so this goes back only so far.
+        start = max(start, text.rfind("\n", 0, found.start()) + 1, found.start() - PAGE // 10)
+    end = start + PAGE
+    return text[start:end] + (read_on(result, end) if end < len(text) else "")
