@@ -46,8 +46,10 @@ def _show(
 def way_forward(miss: ReplayMiss) -> Panel | Page:
     """Advice, and a panel in which the student goes on from the request that had no reply."""
     if miss.agent and (run := miss.run):
-        return Panel(miss.agent, lambda played: played.resume(run), _advice(GO_LIVE, PLAY))
-    if request := miss.request:
+        # A summary's request is not the agent's own, so playing the agent's model cannot help.
+        if any(event.kind == "requested" for event in run.events[-2:]):
+            return Panel(miss.agent, lambda played: played.resume(run), _advice(GO_LIVE, PLAY))
+    elif request := miss.request:
         try:
             agent = _agent_for(request)
         except (TypeError, ValueError):
