@@ -58,15 +58,16 @@ class Report:
         raise TypeError("A report is neither true nor false. In a test, call report.require().")
 
     def __repr__(self) -> str:
-        lines = [f"{'task':<50}  passed  not run  steps  tokens"]
+        width = min(60, max(map(len, ["task", *self.by_task])))
+        lines = [f"{'task':<{width}}  passed  not run  steps  tokens"]
         for task, trials in self.by_task.items():
             marks = [trial.passed for trial in trials]
             passed = f"{marks.count(True)}/{len(marks) - marks.count(None)}"
             steps, tokens = mean_cost(trials)
             name = " ".join(task.split())
-            name = name if len(name) <= 50 else name[:47] + "..."
+            name = name if len(name) <= width else name[: width - 3] + "..."
             lines.append(
-                f"{name:<50}  {passed:>6}  {marks.count(None):>7}  {steps:>5}  {tokens:>6}"
+                f"{name:<{width}}  {passed:>6}  {marks.count(None):>7}  {steps:>5}  {tokens:>6}"
             )
         lines.append("\nSteps and tokens are means for a trial. Brackets hold 95% intervals.")
         for name, score in self.scores.items():

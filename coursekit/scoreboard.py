@@ -10,6 +10,7 @@ from agentkit.evaluation import MakeAgent, Task, evaluate, most_requests
 from agentkit.report import Report, mark_of, mean_cost
 from agentkit.trials import Rate, Trial
 from agentkit.widgets import trace_html
+from agentkit.widgets.markup import STYLE
 
 from . import charts
 from .experiments import Monitor, refuse_gaps, verdict
@@ -56,7 +57,7 @@ class Scoreboard:
             for task in dict.fromkeys(str(trial.task) for trial in trials)
         ]
         rows.append(["<b>All tasks</b>", *(_cost(report.trials) for report in reports)])
-        more = charts.table(["Task", *self.reports], rows)
+        more = STYLE + charts.table(["Task", *self.reports], rows)
         more += "".join(_failures(name, report) for name, report in self.reports.items())
         source = f"They count tasks, not trials. {charts.sources(charts.replies_in(trials))}"
         lines = self.verdicts() + [
@@ -127,7 +128,7 @@ def _failures(name: str, report: Report) -> str:
         if trial.run is None:
             inside = "It crashed before it had a run to show."
         elif number < MAX_TRACES:
-            inside = trace_html(trial.run)
+            inside = trace_html(trial.run).replace(STYLE, "")  # one copy serves them all
         else:
             inside = escape(f"To see it: Trace(board.reports[{name!r}].failures[{number}].run)")
         line = escape(mark_of(trial).removeprefix("FAILED "))
