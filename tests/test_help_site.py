@@ -5,8 +5,10 @@ import socket
 import pytest
 
 from agentkit import ToolError
-from coursekit import HelpSite, Shop
-from coursekit.helpsite.questions import QUESTIONS
+from agentkit.toolbox import Documents
+from coursekit import HelpSite, Shop, course_embedder
+from coursekit.helpsite.questions import OTHER_WORDS, QUESTIONS, SAME_WORDS
+from coursekit.ranking import by_meaning, hybrid
 
 
 @pytest.fixture
@@ -47,3 +49,17 @@ def test_search_gives_each_page_once_at_a_url_that_can_be_fetched(site):
 def test_nothing_else_can_be_reached(site, url, words):
     with pytest.raises(ToolError, match=words):
         site.web_fetch(url)
+
+
+def test_the_recall_that_the_lesson_quotes(site):
+    documents, embed = Documents(site.folder, chunk_size=300), course_embedder("09_retrieval")
+    searches = [documents.search, by_meaning(documents, embed), hybrid(documents, embed)]
+
+    def found(search, questions):
+        return sum(
+            any(c.source == q.source and q.answer in c.text for c in search(q.text, 3))
+            for q in questions
+        )
+
+    assert [found(search, SAME_WORDS) for search in searches] == [20, 20, 20]
+    assert [found(search, OTHER_WORDS) for search in searches] == [2, 17, 9]

@@ -78,7 +78,7 @@ def web_fetch(
 
     def read(url: str, start: int, network: "BaseTransport", deadline: float) -> dict[str, str]:
         got = download(url, network, resolver, allowed, max_bytes, deadline)
-        title, text = main_text(got.text) if "html" in got.kind else ("", got.text)
+        title, text = main_text(got.text, deadline) if "html" in got.kind else ("", got.text)
         if start >= len(text):
             raise ToolError(f"{got.url} has {len(text)} characters of text. Nothing to read there.")
         end = start + max_chars

@@ -202,6 +202,28 @@ def test_the_main_text_keeps_its_shape_and_loses_the_clutter():
     assert main_text("<nav>No.</nav>" + "<div>" * 3000 + "Deep.") == ("", "Deep.")
 
 
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("", ""),
+        ("<![odd[ x ]]>Hi", "Hi"),
+        ('<?xml version="1.0" encoding="latin-1"?><p>é</p>', "é"),
+        ("<main hidden>No.</main><main></main>Hi", "Hi"),
+        ("<nav>Never closed<main>Hi</main>", "Hi"),
+        ("<p>Hi</p></div></body></html><p>again", "Hi\nagain"),
+        ("<p>é &amp; b</p>" * 2000, "\n".join(["é & b"] * 2000)),
+    ],
+    ids=range(7),
+)
+def test_untidy_pages_are_read(html, text):
+    assert main_text(html) == ("", text)
+
+
+def test_parsing_stops_at_the_deadline():
+    with pytest.raises(TimeoutError):
+        main_text("<p>Hi</p>", deadline=0)
+
+
 def test_a_long_page_is_read_in_parts():
     fetch, _ = mocked(page("0123456789"), page("0123456789"), max_chars=6)
     first, second = fetch("https://a.example/"), fetch("https://a.example/", start=6)
@@ -321,7 +343,7 @@ def test_a_programmers_mistake_raises_at_once(make):
 
 
 def test_the_toolbox_loads_no_web_library_until_it_is_used():
-    code = "import sys, agentkit.toolbox; assert not {'httpx2', 'bs4'} & set(sys.modules)"
+    code = "import sys, agentkit.toolbox; assert not {'httpx2', 'bs4', 'lxml'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
