@@ -22,33 +22,36 @@ def offload(max_tokens: int = 100_000, preview: int = 200) -> Context:
     if not isinstance(preview, int) or preview < 0:
         raise ValueError(f"preview must be a number of characters, 0 or more, not {preview!r}.")
 
-    def set_aside(messages: list[Message], index: int, room: int) -> None:
-        excess = sum(message.size for message in messages) - room
-        if not isinstance(message := messages[index], ToolResults) or excess <= 0:
-            return
-        results = list(message.results)
-        for position, result in enumerate(results):
-            # A page that the model has just asked for must reach it, or it would ask for ever.
-            if excess > 0 and not (index == -1 and result.call.name == READER):
-                short = excerpt(result, preview)
-                if (saved := len(result.content) - len(short.content)) > 0:
-                    results[position], excess = short, excess - saved
-        messages[index] = ToolResults(results)
-
     def describe(dropped: list[Message]) -> str:
         return list_calls(dropped, budget // 4, lambda result: f", label {result.label}")
 
     def cut(messages: list[Message], history: list[Message]) -> list[Message]:
-        messages = list(messages)
-        for index in range(len(messages) - 1):
-            set_aside(messages, index, budget // 2)
-        set_aside(messages, -1, budget)  # the model has not seen these yet, so only if it must be
-        older = sum(message.size for message in messages[:-1])
-        if older <= budget // 2 and older + messages[-1].size <= budget:
-            return messages
-        return shorten(messages, budget // 2, describe)
+        size, kept = sum(message.size for message in messages), []
+        for number, message in enumerate(messages, 1):
+            # The model has not seen the latest results yet, so they shrink only if they must.
+            is_latest = number == len(messages)
+            excess = size - (budget if is_latest else budget // 2)
+            kept.append(_set_aside(message, excess, preview, is_latest))
+            size -= message.size - kept[-1].size
+        if size <= budget and size - kept[-1].size <= budget // 2:
+            return kept
+        return shorten(kept, budget // 2, describe)
 
     return Window(budget, cut, needs=READER)
+
+
+def _set_aside(message: Message, excess: int, preview: int, is_latest: bool) -> Message:
+    """Shorten this message's results, in order, until `excess` characters are saved."""
+    if not isinstance(message, ToolResults):
+        return message
+    results = list(message.results)
+    for position, result in enumerate(results):
+        # A page that the model has just asked for must reach it, or it would ask for ever.
+        if excess > 0 and not (is_latest and result.call.name == READER):
+            short = excerpt(result, preview)
+            if (saved := len(result.content) - len(short.content)) > 0:
+                results[position], excess = short, excess - saved
+    return ToolResults(results)
 
 
 @tool(read_only=True)
