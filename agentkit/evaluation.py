@@ -56,7 +56,7 @@ class Task:
                 found.append(f"{name_of(check)} crashed: {summarize(error)}")
             else:
                 if result is False:
-                    found.append(name_of(check))
+                    found.append(f"{name_of(check)} is False")
                 elif result is not True:
                     found.append(f"{name_of(check)} returned {result!r}, not True or False")
         if no_reply and not found:

@@ -88,7 +88,7 @@ class ScoredJudge:
                 escape(" ".join(trial.task.results)),
                 escape(trial.task.answer),
                 "good" if trial.task.is_good else "bad",
-                f"<b>{_MARKS[trial.passed]}</b><br>{escape(trial.run.text if trial.run else '')}",
+                _cell(trial),
             ]
             for trial in self.trials
         ]
@@ -103,7 +103,12 @@ class ScoredJudge:
         )
 
 
-_MARKS = {True: "✓ right", False: "✗ wrong", None: "not run"}
+def _cell(trial: Trial[Case]) -> str:
+    if trial.passed is None or trial.run is None:
+        return "no verdict"
+    is_unreadable = read_verdict(trial.run) is None
+    mark = "✓ right" if trial.passed else "✗ unreadable" if is_unreadable else "✗ wrong"
+    return f"<b>{mark}</b><br>{escape(trial.run.text)}"
 
 
 def score_judge(model: Model, question: str, cases: Sequence[Case]) -> ScoredJudge:

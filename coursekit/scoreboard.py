@@ -59,7 +59,8 @@ class Scoreboard:
         rows.append(["<b>All tasks</b>", *(_cost(report.trials) for report in reports)])
         more = STYLE + charts.table(["Task", *self.reports], rows)
         more += "".join(_failures(name, report) for name, report in self.reports.items())
-        source = f"They count tasks, not trials. {charts.sources(charts.replies_in(trials))}"
+        source = "They count tasks, not trials. Steps and tokens are means for a trial. "
+        source += charts.sources(charts.replies_in(trials))
         lines = self.verdicts() + [
             f"{bar} leaves out {score.not_run} of the tasks, as too few of their trials ran."
             for bar, score in bars.items()
@@ -114,12 +115,12 @@ def _tasks_run(report: Report) -> set[str]:
 
 def _cell(trials: list[Trial[Task]]) -> str:
     marks = " ".join({True: "✓", False: "✗", None: "(not run)"}[trial.passed] for trial in trials)
-    return f"<b>{marks}</b> &nbsp; {_cost(trials)}"
+    return f"<b>{marks}</b><br>{_cost(trials)}"
 
 
 def _cost(trials: list[Trial[Task]]) -> str:
     steps, tokens = mean_cost(trials)
-    return f'<span style="{charts.MUTED}">{steps} steps, {tokens} tokens a trial</span>'
+    return f'<span style="{charts.MUTED}">{steps} steps, {tokens} tokens</span>'
 
 
 def _failures(name: str, report: Report) -> str:

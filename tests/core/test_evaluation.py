@@ -92,7 +92,7 @@ def test_the_most_requests_are_told_before_the_first_is_made(capsys):
         "4 trials, which make at most 20 model requests.",
         "(asked).(asked).(asked)F(asked)F",
     ]
-    assert str(report).endswith("FAILED \"Two.\", trial 1: says('bye')")
+    assert str(report).endswith("FAILED \"Two.\", trial 1: says('bye') is False")
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_the_most_requests_are_told_before_the_first_is_made(capsys):
 )
 def test_ready_made_checks(check, hooks, passed):
     trial = only_trial(payer(PAY, "I paid $400. 已退款了", before_tool=hooks), check)
-    assert (trial.passed, trial.error) == (passed, "" if passed else check.__name__)
+    assert (trial.passed, trial.error) == (passed, "" if passed else f"{check.__name__} is False")
 
 
 def asserts(run, world):
@@ -137,7 +137,7 @@ def asserts(run, world):
 def test_a_broken_check_fails_and_the_next_check_still_runs(check, words):
     trial = only_trial(payer(PAY, "Paid."), check, says("bye"))
     assert trial.passed is False and trial.run.text == "Paid."
-    assert words in trial.error and trial.error.endswith("; says('bye')")
+    assert words in trial.error and trial.error.endswith("; says('bye') is False")
 
 
 @pytest.mark.parametrize(
