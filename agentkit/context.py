@@ -61,7 +61,7 @@ class Window:
                     kept = self.cut(kept, messages)
                     # Counted in full, a summary that ran long would force a cut at every step.
                     most = len(LEFT_OUT) + self.budget // 4
-                    size = sum(min(m.size, most) if is_note(m) else m.size for m in kept)
+                    size = sum(min(m.size, most) if is_marker(m) else m.size for m in kept)
             seen = len(messages)
             return list(kept)
 
@@ -73,9 +73,9 @@ def shorten(
 ) -> list[Message]:
     """Keep the first and the latest user message, and as many of the latest turns as fit.
 
-    A note marks the gap. `describe` writes it from what was dropped, any earlier note first.
+    A marker fills the gap. `describe` writes it from what was dropped, any earlier marker first.
     """
-    real = [message for message in messages if not is_note(message)]
+    real = [message for message in messages if not is_marker(message)]
     tasks = [index for index, message in enumerate(real) if isinstance(message, UserMessage)]
     pinned = sorted({*tasks[:1], *tasks[-1:]})
     room -= len(LEFT_OUT) + sum(real[index].size for index in pinned)
@@ -90,16 +90,16 @@ def shorten(
     dropped = [real[index] for index in range(start) if index not in pinned]
     if not dropped:
         return messages
-    note = LEFT_OUT + describe([*filter(is_note, messages), *dropped])
-    return [*head, UserMessage(note, is_note=True), *real[start:]]
+    marker = LEFT_OUT + describe([*filter(is_marker, messages), *dropped])
+    return [*head, UserMessage(marker, is_marker=True), *real[start:]]
 
 
 def list_calls(
     dropped: list[Message], room: int, detail: Callable[[ToolResult], str] = lambda result: ""
 ) -> str:
     """The latest dropped calls that fit. A model that forgot them would make them all again."""
-    notes = [m.text for m in dropped if isinstance(m, UserMessage) and m.is_note]
-    lines = [line for note in notes for line in note.split("\n")[1:]]
+    markers = [m.text for m in dropped if isinstance(m, UserMessage) and m.is_marker]
+    lines = [line for marker in markers for line in marker.split("\n")[1:]]
     for result in results_in(dropped):
         outcome = "Failed" if result.is_error else "Done"
         lines.append(f"{outcome}: {show_call(result.call)[:160]}{detail(result)}")
@@ -124,8 +124,8 @@ def show_call(call: ToolCall) -> str:
     return f"{call.name}({json.dumps(call.args, ensure_ascii=False)})"
 
 
-def is_note(message: Message) -> bool:
-    return isinstance(message, UserMessage) and message.is_note
+def is_marker(message: Message) -> bool:
+    return isinstance(message, UserMessage) and message.is_marker
 
 
 class View:

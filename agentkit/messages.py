@@ -103,7 +103,7 @@ class UserMessage:
     text: str
     role: Literal["user"] = field(default="user", repr=False, kw_only=True)
     # True if a context function wrote this in place of messages that it left out.
-    is_note: bool = field(default=False, repr=False, compare=False, kw_only=True)
+    is_marker: bool = field(default=False, repr=False, compare=False, kw_only=True)
     # Summaries that were paid for in this turn, by a fingerprint of what each one stands for.
     summaries: dict[str, str] = field(default_factory=dict, repr=False, compare=False, kw_only=True)
 

@@ -30,7 +30,7 @@ def summary(model: Model, max_tokens: int = 100_000, instructions: str = INSTRUC
     def cut(messages: list[Message], history: list[Message]) -> list[Message]:
         # Summaries are kept in the conversation, and never here: this function serves every
         # user. So they also last to the next turn, and through save and load.
-        turns = [m for m in history if isinstance(m, UserMessage) and not m.is_note]
+        turns = [m for m in history if isinstance(m, UserMessage) and not m.is_marker]
 
         def describe(dropped: list[Message]) -> str:
             text = "\n".join(map(_as_text, [messages[0], *dropped]))  # the task says what matters
@@ -72,7 +72,7 @@ def _ask(model: Model, system: str, text: str) -> str:
 def _as_text(message: Message) -> str:
     """As plain text, calls and results can go to a model that has no tools."""
     if isinstance(message, UserMessage):
-        return message.text if message.is_note else f"User: {message.text}"
+        return message.text if message.is_marker else f"User: {message.text}"
     if isinstance(message, Reply):
         parts = [message.text, *map(show_call, message.calls)]
         return f"Assistant: {' '.join(filter(None, parts))}"

@@ -16,7 +16,7 @@ from .charts import BAR, INK, MUTED
 COLOURS = {
     "prompt and tools": "#8c959f",  # a grey that shows on both themes
     "user": INK,
-    "note or summary": "var(--jp-success-color1,#388e3c)",
+    "marker or summary": "var(--jp-success-color1,#388e3c)",
     "model": "var(--jp-warn-color1,#f57c00)",
     "results": BAR,
     "dropped": "repeating-linear-gradient(135deg,var(--jp-error-color1,#d32f2f) 0 1.5px,"
@@ -50,7 +50,7 @@ def loads(story: Story) -> Iterator[Load]:
             load.characters[kind] += size
         for (kind, name, key), size in _pieces(uncut).items():
             left = now.get((kind, name, key))
-            if kind != "note or summary" and (left or 0) < size:
+            if kind != "marker or summary" and (left or 0) < size:
                 load.characters["dropped"] += size - (left or 0)
                 if name:
                     load.losses.append(f"{'Dropped' if left is None else 'Shortened'} {name}")
@@ -73,7 +73,7 @@ def _pieces(messages: list[Message]) -> Counter[tuple[str, str, str]]:
             name = "" if message.calls else f"the answer “{message.text}”"
             sizes["model", name, "".join(call.id for call in message.calls)] += message.size
         else:
-            kind = "note or summary" if message.is_note else "user"
+            kind = "marker or summary" if message.is_marker else "user"
             sizes[kind, f"the message “{message.text}”", ""] += message.size
     return sizes
 

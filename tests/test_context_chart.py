@@ -35,7 +35,7 @@ def test_it_shows_what_was_sent_and_what_each_step_dropped(tmp_path):
     run = agent_for(*READS, context=window(300)).run("Read.")
     assert column(run, "results") == [0, 400, 800, 400, 800]
     assert column(run, "dropped") == [0, 0, 0, 800 + READS[0].size + READS[1].size, 0]
-    assert [size > 0 for size in column(run, "note or summary")] == [False] * 3 + [True] * 2
+    assert [size > 0 for size in column(run, "marker or summary")] == [False] * 3 + [True] * 2
     page = show_context(run)
     assert 'Dropped read({"page": "<b>a"}) Dropped read({"page": "b"}) Step 5' in text_of(page.html)
     assert "<b>a" not in page.html and "scripted replies" in page.html

@@ -118,6 +118,6 @@ class Story:
         kept, added = kept + same, added[same:]
         self._sent[kept:] = added
         if not self.steps:
-            asked = [m.text for m in added if isinstance(m, UserMessage) and not m.is_note]
+            asked = [m.text for m in added if isinstance(m, UserMessage) and not m.is_marker]
             self.question = asked[-1] if asked else ""
         self.steps.append(Step(event.step, self.setup, kept, added))

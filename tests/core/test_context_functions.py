@@ -8,7 +8,7 @@ import pytest
 from core_kit import call, calls, make_agent
 
 from agentkit import ModelError, Reply, Run, ToolResults, Usage, UserMessage, tool
-from agentkit.context import is_note, window
+from agentkit.context import is_marker, window
 from agentkit.offloading import PAGE, offload, read_result
 from agentkit.redaction import redact
 from agentkit.summaries import summary
@@ -75,7 +75,7 @@ def test_eight_files_under_a_small_budget_are_each_read_once(make, tokens):
         assert (sent == history) == (sum(message.size for message in history) <= 4 * tokens)
 
 
-def test_the_windows_note_does_not_call_a_failure_done():
+def test_the_windows_marker_does_not_call_a_failure_done():
     steps = [calls(call("missing")), *(calls(call("read", path=path)) for path in FILES[:3])]
     run = make_agent(*steps, "Done.", tools=[read]).run("Go.")
     lines = window(600)(run.messages)[1].text.splitlines()
@@ -214,17 +214,17 @@ def test_without_the_tool_the_rest_of_a_cut_result_is_not_kept():
     assert run.results[0].whole == "" and "read_result" not in run.results[0].content
 
 
-def test_a_dropped_result_keeps_its_label_in_the_note():
+def test_a_dropped_result_keeps_its_label_in_the_marker():
     agent = reading_agent(offload(800))
     run = agent.run("Read every file.")
-    (note,) = filter(is_note, agent.model.sent[-1])
-    label = re.search(r'file0.txt"}\), label (\w+)', note.text)[1]
+    (marker,) = filter(is_marker, agent.model.sent[-1])
+    label = re.search(r'file0.txt"}\), label (\w+)', marker.text)[1]
     assert read_in(run.messages, label=label).content == read("file0.txt")
 
 
 def test_a_run_saved_without_the_newer_fields_opens(cut_run, tmp_path):
     cut_run.save(path := tmp_path / "run.json")
-    newer = {"whole", "summaries", "is_note"}
+    newer = {"whole", "summaries", "is_marker"}
     older = json.loads(path.read_bytes(), object_hook=lambda d: {k: d[k] for k in d.keys() - newer})
     path.write_text(json.dumps(older), encoding="utf-8")
     assert Run.load(path).results[0].content == cut_run.results[0].content

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentkit import Reply, ToolResult, ToolResults, UserMessage, tool
-from agentkit.context import is_note, window
+from agentkit.context import is_marker, window
 
 SIZES = st.integers(1, 60) | st.integers(1, 600)
 TURNS = st.tuples(st.sampled_from(["user", "answer", "calls", "calls"]), SIZES, st.integers(1, 3))
@@ -29,7 +29,7 @@ def test_any_history_under_any_budget(task_size, turns, tokens):
         task = next(m for m in reversed(history) if isinstance(m, UserMessage))
         needed = {id(message) for message in [history[0], task, *new]}
         assert needed <= set(map(id, sent))
-        real = [message for message in sent if not is_note(message)]
+        real = [message for message in sent if not is_marker(message)]
         assert real == [message for message in history if any(message is m for m in sent)]
         assert len(sent) - len(real) == (len(real) < len(history))  # a gap is marked, once
         if size(before + new) <= budget:
