@@ -5,16 +5,20 @@ from typing import Any
 
 # Each name loads on first use, so that the command line starts without Jupyter's libraries.
 _HOMES = {
+    "HelpSite": "helpsite",
     "SampleProject": "project",
     "Shop": "shop",
     "chat": "chatting",
     "check": "checks",
+    "course_embedder": "embeddings",
     "course_model": "lesson",
     "hint": "checks",
+    "hybrid": "ranking",
     "lint": "linter",
     "play": "playing",
     "quiz": "quizzes",
     "save_model": "settings",
+    "show_context": "context_chart",
     "show_source": "source",
 }
 __all__ = list(_HOMES)
