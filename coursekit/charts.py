@@ -86,7 +86,7 @@ def _row(arm: str, rate: Rate) -> str:
         f'<span style="flex:0 0 12em">{escape(arm)} </span>'
         f'<span style="flex:1;position:relative;height:22px;background:{TRACK}">'
         f"{marks if rate.total else ''}</span>"
-        f'<span style="flex:0 0 15em">{rate}</span></div>'
+        f'<span style="flex:0 0 16.5em">{rate}</span></div>'
     )
 
 
