@@ -31,7 +31,10 @@ def window(max_tokens: int = 100_000) -> Context:
 
 def in_characters(max_tokens: int) -> int:
     if not isinstance(max_tokens, int) or max_tokens < 1:
-        raise ValueError("A window needs a budget of 1 token or more: context=window(50_000).")
+        raise ValueError(
+            f"A budget is a whole number, of 1 token or more, and not {max_tokens!r}. "
+            "For example: context=window(50_000)."
+        )
     return max_tokens * CHARACTERS_PER_TOKEN
 
 

@@ -121,7 +121,7 @@ class Memory:
         checked, labels, now = [_checked(text) for text in texts], tuple(marks), self._clock()
         with self._open(write=True) as (database, index):
             notes = [
-                Note(index.add(text), text, kind, str(source), now, labels) for text in checked
+                Note(index.add(text), text, kind, _source(source), now, labels) for text in checked
             ]
             for note in notes:
                 _write(database, index, note)
@@ -129,6 +129,7 @@ class Memory:
 
     def search(self, query: str, k: int = 5) -> builtins.list[Note]:
         """Up to `k` notes that share words with the query, best first. Any text is a query."""
+        _check_count("k", k)
         with self._open() as (database, index):
             return [_read(database, index, note_id) for note_id in index.search(query, k)]
 
@@ -140,6 +141,8 @@ class Memory:
         """The notes, oldest first: all of them, or those of one kind, or only the `last` few."""
         if kind is not None:
             _check_kind(kind)
+        if last is not None:
+            _check_count("last", last)
         with self._open() as (database, index):
             rows = database.execute(
                 "SELECT * FROM notes WHERE key BETWEEN ? AND ? AND kind = coalesce(?, kind) "
@@ -152,7 +155,7 @@ class Memory:
         """Replace a note's text, and erase the old text from the file. The id stays."""
         with self._open(write=True, erase=True) as (database, index):
             old = _read(database, index, note_id)
-            source = old.source if source is None else str(source)
+            source = old.source if source is None else _source(source)
             note = replace(old, text=_checked(text), source=source, time=self._clock())
             index.remove(note.id)
             index.add(note.text, note.id)
@@ -192,8 +195,20 @@ def _check_kind(kind: str) -> None:
         raise NoteError(f"There is no kind {kind!r}. Use one of: {', '.join(get_args(Kind))}.")
 
 
+def _check_count(name: str, count: int) -> None:
+    if not isinstance(count, int) or count < 0:
+        raise ValueError(f"{name} counts notes, so it is whole and not negative. Got {count!r}.")
+
+
+def _source(source: object) -> str:
+    """A path will do, also one whose name is not valid UTF-8."""
+    return "" if source is None else str(source).encode(errors="replace").decode()
+
+
 def _checked(text: str) -> str:
-    if not isinstance(text, str) or not text.strip():
+    if not isinstance(text, str):
+        raise NoteError(f"A note is text (a str), not {type(text).__name__}.")
+    if not text.strip():
         raise NoteError("A note needs some text.")
     if len(text) > MAX_CHARS:
         raise NoteError(f"A note holds up to {MAX_CHARS:,} characters. Shorten it, or split it.")

@@ -23,6 +23,8 @@ def summary(model: Model, max_tokens: int = 100_000, instructions: str = INSTRUC
     If no whole summary comes, nothing is dropped: it raises `ModelError`, and the run can resume.
     """
     check_function(model, 1, "summary takes the model that writes it: summary(model, 50_000).")
+    if not isinstance(instructions, str):
+        raise TypeError(f"instructions must be text, not {instructions!r}, or be left out.")
     budget = in_characters(max_tokens)
     words = min(max(budget // 32, 20), 1000)  # about a fifth of the budget
     system = f"{instructions} Use at most {words} words."
@@ -53,14 +55,15 @@ def _ask(model: Model, system: str, text: str) -> str:
     for attempt in range(TRIES):
         try:
             reply = model(Request(system, messages, attempt=attempt))
-            usage, written = reply.usage, reply.text.strip()
         except ModelError:
             raise
         except Exception as error:
             raise ModelError(f"The summary's model function failed: {error!r}") from error
+        if not isinstance(reply, Reply):
+            raise ModelError(f"The summary's model must return a Reply, not {reply!r}.")
         if run := current_run.get():
-            run.usage += usage
-        if written and reply.stop == "complete":
+            run.usage += reply.usage
+        if (written := reply.text.strip()) and reply.stop == "complete":
             return written
     problem = "empty" if reply.stop == "complete" else reply.stop
     raise ModelError(

@@ -94,9 +94,22 @@ WRONG = [
             "return [messages[0], messages[latest], *messages[start:]]\n    [message for n,",
         ),
     ),
-    ("06.2", "only the latest is pinned", ("n in (0, latest)", "isinstance(message, UserMessage)")),
+    ("06.2", "not by value", ("n in (0, latest)", "message in (messages[0], messages[latest])")),
+    ("06.2", "only the latest stays", ("n in (0, latest)", "isinstance(message, UserMessage)")),
     ("06.2", "is the task", ("latest = max(", "latest = min(")),
     ("06.3", "Clear the oldest", ("left > keep", "left >= keep")),
+    (
+        "06.3",
+        "not by value",
+        """
+        def clear_results(messages, keep):
+            kept = [r for m in messages if m.role == "tool" for r in m.results][::-1][:keep]
+            def clear(r):
+                return r if r in kept else replace(r, content="[cleared]")
+            return [ToolResults([*map(clear, m.results)]) if m.role == "tool" else m
+                    for m in messages]
+        """,
+    ),
     ("06.3", "With keep=0", ("left > keep", "left > keep > 0")),
     (
         "06.3",
@@ -127,6 +140,7 @@ WRONG = [
     ("06.5", "forget its note", ("memory.forget(known[0].id)", "pass")),
     ("06.5", "replaces the result", ("memory.remember(", "return memory.remember(")),
     ("06.6", "cannot keep", (" gave: {r.content}", "")),
+    ("06.6", "Think 1", ("        else:\n", '        elif not getattr(message, "calls", None):\n')),
     ("06.6", "would be lost", ('reply.stop != "complete" or ', "")),
     ("06.6", "would be lost", ("reply.text.strip()", "reply.text")),
     ("06.6", "do not pay", ("if not lines:", "if False:")),

@@ -118,7 +118,7 @@ def test_users_of_one_agent_share_no_summary_even_with_a_common_opening(tmp_path
     [
         ([ModelError("No credit.")], "No credit"),
         ([OSError("down")], "down"),
-        (["not a reply"], "model function failed"),
+        (["not a reply"], "must return a Reply"),
         ([Reply(" ")] * 2, "was empty"),
         ([Reply("Seen: fi", stop="truncated")] * 2, "was truncated"),
         ([Reply("No.", stop="blocked")] * 2, "was blocked"),
@@ -236,6 +236,8 @@ def test_a_run_saved_without_the_newer_fields_opens(cut_run, tmp_path):
         (lambda: make_agent(context=offload(100)), "Add read_result to tools"),
         (lambda: summary(1000), "takes the model"),
         (lambda: summary(Writer(), 0), "1 token or more"),
+        (lambda: window(1e5), "whole number.* not 100000.0"),
+        (lambda: summary(Writer(), instructions=None), "instructions must be text"),
         (lambda: offload(100, preview=-1), "preview must be"),
         (lambda: make_agent(context=offload), "context must be"),
         (lambda: make_agent(context=window), "context must be"),

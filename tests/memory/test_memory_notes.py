@@ -45,6 +45,12 @@ def test_a_note_keeps_its_fields_and_a_correction_keeps_its_id(tmp_path):
     assert (memory.search("leeds"), memory.search("york")) == ([], memory.list())
 
 
+@pytest.mark.parametrize(("source", "stored"), [(None, ""), ("caf\udce9.md", "caf?.md")])
+def test_a_missing_source_or_an_undecodable_file_name_is_no_obstacle(ada, source, stored):
+    note = ada.remember("Lists the prices.", "file read", source)
+    assert note.source == ada.get(note.id).source == stored
+
+
 def test_listing_and_ids_that_are_never_used_again(ada):
     ada.remember_all(["one", "two"], kind="strategy")
     ada.forget(ada.remember("three").id)
@@ -68,6 +74,9 @@ def test_listing_and_ids_that_are_never_used_again(ada):
         (lambda m: m.forget("1"), "whole number"),
         (lambda m: m.search(None), "query is text"),
         (lambda m: m.search("kept", k=-1), "negative"),
+        (lambda m: m.search("kept", k=None), "k counts notes"),
+        (lambda m: m.list(last=-1), "last counts notes"),
+        (lambda m: m.remember({"city": "Leeds"}), "not dict"),
         (lambda m: m.list("facts"), "fact, strategy, mistake, file read"),
         (lambda m: Memory(m.path, user=None), "user must be"),
         (lambda m: Memory(m.path.parent), "path of a file"),

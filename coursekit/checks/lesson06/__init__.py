@@ -63,7 +63,7 @@ EXERCISES = [
     Exercise(
         "06.6",
         LESSON,
-        "A summary that loses nothing",
+        "A whole summary, or none",
         f"{__name__}.histories:verify_compact",
         hints=(
             "The middle is messages[1:-2].",

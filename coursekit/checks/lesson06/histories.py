@@ -21,11 +21,13 @@ from ..staging import Spy, asks, call, named_tool, show_history, turn
 from ..verdicts import Mistake, expect, expect_type, given
 
 # A history is written as letters: a user's message, an answer, or a reply with 1 to 3 calls.
+# `g` and `s` are a message and a call that are the same each time, and `t` is a call with text.
 TRIMS = [
     ("u a u 1 1 1", 2, [0, 2, 5, 6, 7, 8], "The latest user message is the task, so it must stay."),
     ("u 1 2 1", 1, [0, 5, 6], "The first message can also be the latest. Send it once."),
     ("u 1 a u 1", 2, [0, 3, 4, 5, 6], "The latest user message may be among the last ones."),
-    ("u a u a u 2 1", 1, [0, 4, 7, 8], "Of the user's later messages, only the latest is pinned."),
+    ("u a u a u 2 1", 1, [0, 4, 7, 8], "Of the user's later messages, only the latest stays."),
+    ("u a g a g 1 1", 1, [0, 4, 7, 8], "Two messages can be equal. Choose by index, not by value."),
     ("u 1 a u", 3, [0, 1, 2, 3, 4], "With few replies, there is nothing to drop."),
     ("u", 1, [0], "With no replies, there is nothing to drop."),
 ]
@@ -34,6 +36,7 @@ CLEARINGS = [
     ("u 2 a u 3", 2, "xxx..", "Count results, not messages. One message may be cleared in part."),
     ("u 1 2", 0, "xxx", "With keep=0, all are cleared. A slice [-0:] is the whole list."),
     ("u 2 1", 4, "...", "With no more than `keep` results, none is cleared."),
+    ("u s s s", 1, "xx.", "Two results can be equal. Choose by counting, not by value."),
     ("u a", 1, "", "A history with no results stays as it is."),
 ]
 
@@ -45,6 +48,12 @@ def history_of(plan: str) -> list[Message]:
             bins = [f"{name}{number}" for name in "ABC"[: int(letter)]]
             found = [(each, f"shelf {each.lower()}", each[0] == "B") for each in bins]
             history += turn(*(ToolResult(call("locate", bin=b), text, e) for b, text, e in found))
+        elif letter in "st":
+            same = call("locate", bin="Z9")
+            words = f"Think {number}" if letter == "t" else ""
+            history += [Reply(words, [same]), ToolResults([ToolResult(same, "shelf z9")])]
+        elif letter == "g":
+            history.append(UserMessage("Go on."))
         else:
             history.append(
                 UserMessage(f"Ask {number}") if letter == "u" else Reply(f"Say {number}")
@@ -104,7 +113,8 @@ def verify_clear_results(clear_results: Callable[..., Any]) -> str:
         contents = [r.content if m == "." else "[cleared]" for r, m in zip(old, marks, strict=True)]
         expect([result.content for result in new], contents, advice, "contents")
         advice = "Change only the content. A cleared error must not look like a success."
-        expect([(r.call, r.is_error) for r in new], [(r.call, r.is_error) for r in old], advice)
+        expect([r.is_error for r in new], [r.is_error for r in old], advice, "is_error")
+        expect([r.call for r in new], [r.call for r in old], "Keep each result's call.", "calls")
         expect(_outline(got), _outline(history), "Keep every message, in its place.", "messages")
     return "The model still sees each call that it made, at a fraction of the size."
 
@@ -121,6 +131,7 @@ def verify_compact(compact: Callable[..., Any]) -> str:
     for plan, needed in (
         ("u 1 1", ["locate", "A1", "shelf a1"]),
         ("u 2 a u 1 1", ["locate", "B1", "shelf a1", "shelf b1", "Say 2", "Ask 3", "shelf a4"]),
+        ("u t 1", ["Think 1", "Z9", "shelf z9"]),
     ):
         history, written = history_of(plan), f"{len(needed)} things were found."
         given(f"a model that says {written!r}, and this history:\n{show_history(history)}")
