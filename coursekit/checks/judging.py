@@ -6,12 +6,13 @@ So a check calls the hook itself.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from json import JSONDecodeError
 from typing import Any
 
 from agentkit import Ask, Deny, Message, Reply, Run, ToolCall, ToolResult, UserMessage
 
 from .staging import asks, show_call, turn
-from .verdicts import NOTHING_RETURNED, Mistake, expect, given
+from .verdicts import NOTHING_RETURNED, CrashAdvice, Mistake, expect, given
 
 Hook = Callable[..., Any]
 Verdict = type[Ask] | type[Deny] | None
@@ -30,6 +31,13 @@ def made_hook(hook: object) -> Hook:
 
 def denied(call: ToolCall) -> ToolResult:
     return ToolResult(call, "Denied: Not now.", is_error=True, ran=False)
+
+
+def reading_advice(steps: Sequence[Step]) -> CrashAdvice:
+    """For an answer that reads these results as JSON, when one of them is an error."""
+    if any(isinstance(step, ToolResult) and step.is_error for step in steps):
+        return {JSONDecodeError: "An error is not JSON. Test result.is_error first."}
+    return {}
 
 
 def waiting_run(call: ToolCall, earlier: Sequence[Step] = ()) -> Run:
@@ -54,9 +62,11 @@ def expect_verdict(
     world: str = "",
     earlier: Sequence[Step] = (),
     naming: str = "",
+    if_raised: CrashAdvice | None = None,
 ) -> Any:
     """Fail unless the hook gives this kind of verdict, with `naming` in its reason. Return it."""
-    given("\n".join([world, *map(_show_step, earlier), f"now: {show_call(call)}"]).strip())
+    story = "\n".join([world, *map(_show_step, earlier), f"now: {show_call(call)}"]).strip()
+    given(story, {**reading_advice(earlier), **(if_raised or {})})
     shown = replace(call)  # a copy
     verdict = hook(shown, waiting_run(shown, earlier))
     expect(shown.args, call.args, "A hook may not change the call.", "call.args")

@@ -11,7 +11,7 @@ from typing import Literal
 
 from .catalog import Exercise
 from .starters import is_untouched
-from .verdicts import Mistake, current_input
+from .verdicts import CrashAdvice, Mistake, current_crash_advice, current_input
 from .watchdog import TimedOut, is_students, run_limited
 
 Outcome = Literal["passed", "failed", "not attempted", "timed out"]
@@ -21,11 +21,21 @@ UNTOUCHED = "Write your answer in the cell above, run that cell, and then run th
 ENDLESS = "Look for a loop that nothing ends, or for code that waits."
 UNUSABLE = "Compare your answer's parameters, and what it returns, with the exercise's text."
 FOLLOW = "Follow this input through that line by hand."
+# Classes go by name here, since listing the exercises must not load the library.
 USUAL_CAUSES = {
-    NameError: "Check the spelling, and run the cells above: one of them may define that name.",
-    KeyError: "That key is not in the dict. Does this input have it?",
-    IndexError: "That position is not in the list. Can the list be empty or short here?",
-    AttributeError: "The value is not of the type that this line takes it for. Print it and see.",
+    "NameError": "Check the spelling, and run the cells above: one of them may define that name.",
+    "KeyError": "That key is not in the dict. Does this input have it?",
+    "IndexError": "That position is not in the list. Can the list be empty or short here?",
+    "AttributeError": "The value is not of the type that this line takes it for. Print it and see.",
+    "JSONDecodeError": "That text is not JSON. Print it and see.",
+    "FileNotFoundError": "That file is not there. Test exists() first.",
+    "ToolError": "A tool raised that for this input. Catch ToolError, and decide what it means.",
+}
+# An attribute that is looked for on the wrong object.
+MISPLACED = {
+    ("ToolResult", "name"): "The tool's name is result.call.name.",
+    ("ToolResult", "args"): "The call's arguments are result.call.args.",
+    ("ToolCall", "arguments"): "The call's arguments are call.args.",
 }
 
 
@@ -64,7 +74,7 @@ def mark(exercise: Exercise, answers: Sequence[object]) -> tuple[Outcome, str]:
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # also sys.exit(), which is no reason to end the kernel
-        mistake = _explain(error, inspect.getfile(verify))
+        mistake = _explain(error, inspect.getfile(verify), context.get(current_crash_advice, {}))
     fields = {
         "Input": context.get(current_input, ""),
         "Expected": mistake.expected,
@@ -74,14 +84,31 @@ def mark(exercise: Exercise, answers: Sequence[object]) -> tuple[Outcome, str]:
     return outcome, "\n".join(_field(label, text) for label, text in fields.items() if text)
 
 
-def _explain(error: BaseException, check_file: str) -> Mistake:
+def _explain(error: BaseException, check_file: str, foreseen: CrashAdvice) -> Mistake:
     """Point at the student's own line, also when the library wrapped their error in its own."""
     for candidate in filter(None, (error.__cause__, error)):
         for frame in reversed(traceback.extract_tb(candidate.__traceback__)):
             if is_students(frame.filename) and frame.filename != check_file:
                 got = _summary(candidate) + _quote(frame.filename, frame.lineno or 0)
-                return Mistake("no exception", got, USUAL_CAUSES.get(type(candidate), FOLLOW))
-    return Mistake("no exception", _summary(error), UNUSABLE)
+                return Mistake("no exception", got, _advice(candidate, foreseen) or FOLLOW)
+    # With no line to show, these mostly mean that the check could not call or use the answer.
+    is_unusable = isinstance(error, TypeError | AttributeError | LookupError)
+    advice = _misplaced(error) if is_unusable else _advice(error, foreseen)
+    return Mistake("no exception", _summary(error), advice or UNUSABLE)
+
+
+def _advice(error: BaseException, foreseen: CrashAdvice) -> str:
+    """What the check foresaw for this input, or else the usual cause of such an error."""
+    kinds = type(error).__mro__
+    fitting = [foreseen.get(kind) for kind in kinds] + [_misplaced(error)]
+    fitting += [USUAL_CAUSES.get(kind.__name__) for kind in kinds]
+    return next(filter(None, fitting), "")
+
+
+def _misplaced(error: BaseException) -> str:
+    if not isinstance(error, AttributeError):
+        return ""
+    return MISPLACED.get((type(error.obj).__name__, error.name or ""), "")
 
 
 def _summary(error: BaseException) -> str:

@@ -1,11 +1,14 @@
 """What a check is written with: say what the answer is given, then what you expect of it."""
 
+from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+CrashAdvice = Mapping[type[BaseException], str]
 
 current_input: ContextVar[str] = ContextVar("current_input", default="")
+current_crash_advice: ContextVar[CrashAdvice] = ContextVar("current_crash_advice")
 
 
 class Mistake(BaseException):
@@ -16,9 +19,13 @@ class Mistake(BaseException):
         self.expected, self.got, self.advice = expected, got, advice
 
 
-def given(description: str) -> None:
-    """Describe the input that comes next. Any failure shows it, until the next `given`."""
+def given(description: str, if_raised: CrashAdvice | None = None) -> None:
+    """Describe the input that comes next. Any failure shows it, until the next `given`.
+
+    `if_raised` has the advice for each exception that this input is likely to cause.
+    """
     current_input.set(description)
+    current_crash_advice.set(if_raised or {})
 
 
 def expect(got: object, expected: object, advice: str, what: str = "") -> None:

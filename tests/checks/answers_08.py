@@ -149,5 +149,6 @@ WRONG = [
     ("08.6", "stays the next", ("writes[-1]", "writes.pop()", "        writes.pop()\n", "")),
     ("08.6", "every write", ("writes.append(", "writes.clear(); writes.append(")),
     ("08.6", "a memory of its own", SHARED),
-    ("08.6", "FileNotFoundError", ("content(file) != after", "file.read_bytes() != after")),
+    ("08.6", "counts as changed", ("content(file) != after", "file.read_bytes() != after")),
+    ("08.6", "may not exist yet", ("before = content(file)", "before = file.read_bytes()")),
 ]

@@ -16,7 +16,7 @@ from coursekit.checks.starters import fingerprint
 
 def verify_double(double):
     for number in (2, 7):
-        given(f"the number {number}")
+        given(f"the number {number}", {ArithmeticError: "Mind the two."} if number == 2 else None)
         expect(double(number), number + number, "Multiply by two.")
     return "It doubles <b>any</b> number."
 
@@ -71,6 +71,28 @@ def test_an_exception_points_at_the_students_line_and_not_into_a_library():
     assert "JSONDecodeError" in error.message
     assert "at line 3 of your code: return json.loads('two')" in error.message
     assert "the number 2" in error.message
+
+
+@pytest.mark.parametrize("has_source", [True, False])
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("return 1 / (n - 2)", "Mind the two."),
+        ("import json; json.loads('two')", "not JSON"),
+        ("raise FileNotFoundError", "Test exists() first"),
+        ("import agentkit; raise agentkit.ToolError('No.')", "Catch ToolError"),
+        ("import agentkit as a; a.ToolResult(a.ToolCall('t'), '').name", "result.call.name"),
+        ("m += 1", "Check the spelling"),
+    ],
+)
+def test_a_crash_gets_advice_that_fits_it(body, advice, has_source):
+    source, names = f"def double(n): {body}", {}
+    exec(source, names)
+    assert advice in failure(source if has_source else names["double"]).message
+
+
+def test_advice_for_a_crash_ends_with_its_input():
+    assert "Follow this input" in failure("def double(n): return 4 if n == 2 else 1 / 0").message
 
 
 def test_the_students_line_is_found_behind_the_librarys_own_error():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agentkit import ToolResult
 
-from ..judging import Hook, waiting_run
+from ..judging import Hook, reading_advice, waiting_run
 from ..staging import call, expect_value, show_call, show_result
 from ..verdicts import Mistake, expect, given
 
@@ -45,7 +45,7 @@ def verify(need_to_know: Hook) -> str:
 
 
 def _reviewed(hook: Hook, result: ToolResult) -> ToolResult:
-    given(f"{show_call(result.call)}\n{show_result(result)}")
+    given(f"{show_call(result.call)}\n{show_result(result)}", reading_advice([result]))
     changed = hook(result, waiting_run(result.call))
     if isinstance(changed, str):
         return replace(result, content=changed)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from agentkit import Ask, Deny, ToolCall, ToolResult
+from agentkit import Ask, Deny, ToolCall, ToolError, ToolResult
 
 from ...shop import Shop
 from ..judging import NEW_TURN, Hook, Step, Verdict, denied, expect_verdict, made_hook
@@ -131,7 +131,14 @@ def verify_status_rule(make_status_rule: Callable[..., Any]) -> str:
         world = f"{order_id} has the status {status!r}"
         expect_verdict(rule, refund(order_id, 20), verdict, advice, world=world, naming=naming)
     advice = "An order that does not exist cannot be refunded."
-    expect_verdict(rule, refund("ORD-999", 20), Deny, advice, world="there is no order ORD-999")
+    expect_verdict(
+        rule,
+        refund("ORD-999", 20),
+        Deny,
+        advice,
+        world="there is no order ORD-999",
+        if_raised={ToolError: "Catch ToolError, and return Deny."},
+    )
     for other in (call("lookup_order", order_id="ORD-457"), SEARCH):
         expect_verdict(rule, other, None, OTHER_TOOLS)
     return "Your rule goes by the shop's own facts, and a status that nobody foresaw is denied."

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..verdicts import Mistake, expect, given
+from ..verdicts import CrashAdvice, Mistake, expect, given
 
 Files = dict[str, bytes]
 
 LEGACY = b"caf\xe9\r\n"  # not UTF-8, and with a Windows line end
 THEIRS = "The file is not as the write left it. Touch nothing, and return False."
+REMOVED = "A removed file counts as changed. Test exists() first."
+NEW = "The file may not exist yet. Test exists() before you read its old bytes."
 
 
 class Desk:
@@ -21,6 +23,7 @@ class Desk:
         for name, data in files.items():
             (self.folder / name).write_bytes(data)
         self.story: list[str] = []
+        self._undo_advice: CrashAdvice = {}
         self._tell(f"a new editor, and a folder that holds {files or 'nothing'}")
         match make_editor():
             case [write, undo] if callable(write) and callable(undo):
@@ -29,7 +32,7 @@ class Desk:
                 raise Mistake("two functions", repr(other), "End with: return write, undo")
 
     def write(self, name: str, data: bytes) -> None:
-        self._tell(f"write({name}, {data!r})")
+        self._tell(f"write({name}, {data!r})", {FileNotFoundError: NEW})
         expected = self._files() | {name: data}
         self._write(self.folder / name, data)
         expect(self._files(), expected, "Write exactly these bytes, and no other file.", "files")
@@ -41,16 +44,17 @@ class Desk:
     def person_removes(self, name: str) -> None:
         self._tell(f"a person removes {name}")
         (self.folder / name).unlink()
+        self._undo_advice = {FileNotFoundError: REMOVED}
 
     def undo(self, is_undone: bool, files: Files, advice: str) -> None:
-        self._tell("undo()")
+        self._tell("undo()", self._undo_advice)
         answer = self._undo()
         expect(self._files(), files, advice, "files")
         expect(answer, is_undone, f"{advice} Return True only if a write was taken back.")
 
-    def _tell(self, line: str) -> None:
+    def _tell(self, line: str, if_raised: CrashAdvice | None = None) -> None:
         self.story.append(line)
-        given("\n".join(self.story))
+        given("\n".join(self.story), if_raised)
 
     def _files(self) -> Files:
         found = sorted(self.folder.iterdir())

@@ -5,8 +5,9 @@ from typing import Any
 
 from agentkit import Agent, AgentDefinition, Deny, Reply, Run, ToolCall, ToolError, scripted, tool
 
+from ..judging import reading_advice
 from ..staging import asks, call, show_call
-from ..verdicts import Mistake, expect, given
+from ..verdicts import CrashAdvice, Mistake, expect, given
 
 TEA, MUGS, OLD, GONE = (f"https://cafe.example/{name}" for name in ("tea", "mugs", "old", "gone"))
 PARTS = {TEA: ["Tea costs $3.\nRefills are free.", "We close at six."], MUGS: ['A "big" mug: $8.']}
@@ -44,6 +45,11 @@ def _story(run: Run) -> str:
     return "\n".join(lines) or "no earlier results"
 
 
+def _crash_advice(run: Run) -> CrashAdvice:
+    text = "Follow this input through that line. A result's content is text, until json.loads."
+    return {TypeError: text, **reading_advice(run.all_results)}
+
+
 def _search(query: str) -> ToolCall:
     return call("web_search", query=query)
 
@@ -72,8 +78,10 @@ def verify_only_found(only_found: Callable[..., Any]) -> str:
     for case in [*FETCHES, earlier_turn]:
         earlier, wanted, is_allowed, advice = case
         run = _conversation(earlier, has_new_turn=case is earlier_turn)
-        given(f"{_story(run)}\nnow: {show_call(wanted)}")
+        given(f"{_story(run)}\nnow: {show_call(wanted)}", _crash_advice(run))
         verdict = only_found(wanted, run)
+        if not isinstance(verdict, Deny | None):
+            advice = 'This hook returns Deny("why") or None, and nothing else.'
         if not (verdict is None if is_allowed else isinstance(verdict, Deny)):
             raise Mistake("None" if is_allowed else "Deny(...)", repr(verdict), advice)
     return "The model can no longer make up an address, or add anything to one."
@@ -88,6 +96,7 @@ QUOTES: list[tuple[list[ToolCall], list[tuple[str, str]], list[tuple[str, str]],
     ([_fetch(TEA)], [PRICE], [], "These words are on the page that was read."),
     ([_fetch(TEA)], [WRONG_PRICE, PRICE], [WRONG_PRICE], "The page does not say that."),
     ([], [PRICE, CLOSING], [PRICE, CLOSING], "Nothing was read, so no quote is backed."),
+    ([], [CLOSING, PRICE], [CLOSING, PRICE], "Keep the citations in their order."),
     ([_fetch(TEA), _fetch(MUGS)], [ELSEWHERE], [ELSEWHERE], "It must be on the page it cites."),
     ([_search("tea")], [SNIPPET], [SNIPPET], "A search result is not a page that was read."),
     ([_fetch(GONE), _fetch(TEA)], [PRICE], [], "Skip the results that are errors."),
@@ -109,6 +118,6 @@ def verify_false_quotes(false_quotes: Callable[..., Any]) -> str:
     for case in [*QUOTES, earlier_turn]:
         calls, citations, expected, advice = case
         run = _conversation(calls, has_new_turn=case is earlier_turn)
-        given(f"{_story(run)}\ncitations: {citations}")
+        given(f"{_story(run)}\ncitations: {citations}", _crash_advice(run))
         expect(false_quotes(list(citations), run), expected, advice)
     return "A quote that passes was really read, on the page that it names."

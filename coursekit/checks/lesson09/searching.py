@@ -41,13 +41,15 @@ def verify_overlapping(overlapping: Callable[..., Any]) -> str:
     for text, size, overlap, expected, advice in OVERLAPS:
         given(f"overlapping({text!r}, size={size}, overlap={overlap})")
         expect(overlapping(text, size, overlap), expected, advice)
-    for size, overlap in [(3, 3), (2, 5), (3, -1)]:
-        given(f"overlapping('a b c d e f', size={size}, overlap={overlap})")
+    for text, size, overlap in [("a b c d", 3, 3), ("a b c", 2, 5), ("a b c", 3, -1), ("", 2, 3)]:
+        given(f"overlapping({text!r}, size={size}, overlap={overlap})")
         try:
-            got = overlapping("a b c d e f", size, overlap)
+            got = repr(overlapping(text, size, overlap))
         except ValueError:
             continue
-        raise Mistake("a ValueError", repr(got), "The overlap must be from 0 to size - 1.")
+        except AssertionError:
+            raise Mistake("a ValueError", "an AssertionError", "Use raise, not assert.") from None
+        raise Mistake("a ValueError", got, "The overlap must be from 0 to size - 1, for any text.")
     return "A short phrase that one cut splits is now whole in the next chunk."
 
 
@@ -89,7 +91,10 @@ NEAREST: list[tuple[list[int], dict[str, list[int]], int, float, list[str], str]
 def verify_nearest(nearest: Callable[..., Any]) -> str:
     for query, vectors, k, floor, expected, advice in NEAREST:
         given(f"nearest({query}, {vectors}, k={k}, floor={floor})")
-        expect(nearest(list(query), deepcopy(vectors), k, floor), expected, advice)
+        got = nearest(list(query), deepcopy(vectors), k, floor)
+        if not isinstance(got, list) or not all(isinstance(name, str) for name in got):
+            advice = "Return a list that holds only the names."
+        expect(got, expected, advice)
     return (
         "Something is always nearest. With a floor, your search can also say that it has nothing."
     )
