@@ -1,6 +1,9 @@
 """Evaluation: try each task several times, each time in a fresh world, and check what happened."""
 
+import inspect
 import re
+import reprlib
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -18,6 +21,9 @@ from .trials import Failed, Trial, run_trials
 Check = Callable[[Run, Any], bool]  # gets the run, and the world as the run left it
 MakeAgent = Callable[[Any], Agent]  # gets a fresh world
 
+# Latin, Greek and Cyrillic. Not \w, since a language such as Chinese has no spaces between words.
+_WORD = "[0-9a-z_\u00df-\u00f6\u00f8-\u052f]"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -34,6 +40,8 @@ class Task:
         is_list = isinstance(self.checks, list | tuple)
         if not (is_list and self.checks and all(map(callable, self.checks))):
             raise TypeError("A task needs a list of one or more checks: functions of (run, world).")
+        for check in self.checks:
+            _refuse_unusable(check)
         if self.status not in get_args(Status):
             raise ValueError(f"The status must be one of {get_args(Status)}, not {self.status!r}.")
 
@@ -45,20 +53,22 @@ class Task:
         found, no_reply = [], None
         if run.status != self.status:
             found.append(f"ended as {run.status}, not {self.status}")
-        for check in self.checks:
+        for number, check in enumerate(self.checks, 1):
+            name = name_of(check)
+            name = f"check {number}" if name in ("<lambda>", "partial") else name
             try:
                 result: object = check(run, world)
             except ModelError as error:  # from a model that judges
                 no_reply = error
             except (AssertionError, Failed) as error:
-                found.append(f"{name_of(check)}: {error}".removesuffix(": "))
+                found.append(f"{name}: {error}".removesuffix(": "))
             except Exception as error:
-                found.append(f"{name_of(check)} crashed: {summarize(error)}")
+                found.append(f"{name} crashed: {summarize(error)}")
             else:
                 if result is False:
-                    found.append(f"{name_of(check)} is False")
+                    found.append(f"{name} is False")
                 elif result is not True:
-                    found.append(f"{name_of(check)} returned {result!r}, not True or False")
+                    found.append(f"{name} returned {reprlib.repr(result)}, not True or False")
         if no_reply and not found:
             no_reply.run = run
             raise no_reply
@@ -85,13 +95,21 @@ def evaluate(
             print(text, end="", flush=True)
 
     requests = most_requests(make_agent, tasks, world, repeats)
-    show(f"{len(tasks) * repeats} trials, which make at most {requests} model requests.\n")
+    count = len(tasks) * repeats
+    subject = "1 trial, which makes" if count == 1 else f"{count} trials, which make"
+    show(f"{subject} at most {requests} model request{'s' * (requests != 1)}.\n")
     report, failures = Report([]), list[str]()
 
     def attempt(task: Task) -> Run:
-        with _fresh(world) as state:
-            run = make_agent(state).run(task.message)
-            failures[:] = task.failures(run, state)
+        run = None
+        try:
+            with _fresh(world) as state:
+                run = make_agent(state).run(task.message)
+                failures[:] = task.failures(run, state)
+        except Exception as error:
+            if run is not None:  # the world failed to close, and the trace is still worth having
+                vars(error)["run"] = run
+            raise
         return run
 
     def passes(task: Task, run: Run) -> bool:
@@ -107,7 +125,7 @@ def evaluate(
 
     try:
         run_trials(tasks, attempt, passes, repeats=repeats, on_trial=keep)
-    except KeyboardInterrupt as error:
+    except BaseException as error:  # such as Ctrl-C, sys.exit or pytest.fail
         vars(error)["report"] = report  # those trials were paid for
         raise
     show("\n")
@@ -128,6 +146,8 @@ def most_requests(
             "Each trial needs its own world and agent, so pass functions that make them: "
             "evaluate(make_agent, tasks, world=Shop)."
         )
+    if inspect.isgeneratorfunction(world):
+        raise TypeError("A world that uses yield needs @contextlib.contextmanager above it.")
     with _fresh(world) as state:
         agent = make_agent(state)
     if not isinstance(agent, Agent):
@@ -167,18 +187,46 @@ def says(*phrases: str) -> Check:
     """The answer holds one of these, in either case and as whole words: "40" is not in "400"."""
     if not phrases or not all(isinstance(phrase, str) and phrase.strip() for phrase in phrases):
         raise ValueError('Give one or more phrases, such as says("shipped", "on its way").')
-    options = "|".join(re.escape(phrase.casefold()) for phrase in phrases)
-    # ASCII, since a language such as Chinese puts no spaces between its words.
-    pattern = re.compile(rf"(?<!\w)({options})(?!\w)", re.ASCII)
-    return _named(
-        lambda run, world: bool(pattern.search(run.text.casefold())), _as("says", phrases)
-    )
+    pattern = re.compile("|".join(_whole(_plain(phrase)) for phrase in phrases))
+    return _named(lambda run, world: bool(pattern.search(_plain(run.text))), _as("says", phrases))
 
 
 def never_says(*phrases: str) -> Check:
     """The answer holds none of these."""
     check = says(*phrases)
     return _named(lambda run, world: not check(run, world), _as("never_says", phrases))
+
+
+def _plain(text: str) -> str:
+    """Without what a reader would not notice: case, spacing, and the form of a character."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    return " ".join(text.split())
+
+
+def _whole(phrase: str) -> str:
+    """A pattern for the phrase, where it is no part of a longer word or number."""
+    before = f"(?<!{_WORD})" if re.match(_WORD, phrase[0]) else ""
+    after = f"(?!{_WORD})" if re.match(_WORD, phrase[-1]) else ""
+    if phrase[0].isdigit():
+        before += r"(?<!\d[.,])"
+    if phrase[-1].isdigit():
+        after += r"(?![.,](?!00?(?!\d))\d)"  # 40.00 is 40, but 40.50 and 40,000 are not
+    return before + re.escape(phrase) + after
+
+
+def _refuse_unusable(check: Callable[..., object]) -> None:
+    """A check that could never pass is found before any request is paid for."""
+    name = name_of(check)
+    if check in (called, never_called, says, never_says):
+        raise TypeError(f'{name} makes a check, so call it: {name}("...").')
+    if inspect.iscoroutinefunction(check):
+        raise TypeError(f"The check {name} must be a plain function, not an async one.")
+    try:
+        inspect.signature(check).bind(None, None)
+    except TypeError:
+        raise TypeError(f"The check {name} must take two arguments: (run, world).") from None
+    except ValueError:
+        pass  # some built-in functions have no signature
 
 
 def _as(name: str, phrases: Sequence[str]) -> str:

@@ -52,7 +52,7 @@ class Report:
         if None in marks or not marks:
             raise AssertionError(f"Not every trial ran.\n\n{self}")
         if marks.count(True) / len(marks) < rate:
-            raise AssertionError(f"Fewer than {rate:.0%} of the trials passed.\n\n{self}")
+            raise AssertionError(f"Fewer than {rate * 100:g}% of the trials passed.\n\n{self}")
 
     def __bool__(self) -> bool:
         raise TypeError("A report is neither true nor false. In a test, call report.require().")
@@ -64,8 +64,7 @@ class Report:
             marks = [trial.passed for trial in trials]
             passed = f"{marks.count(True)}/{len(marks) - marks.count(None)}"
             steps, tokens = mean_cost(trials)
-            name = " ".join(task.split())
-            name = name if len(name) <= width else name[: width - 3] + "..."
+            name = _fit(task, width)
             lines.append(
                 f"{name:<{width}}  {passed:>6}  {marks.count(None):>7}  {steps:>5}  {tokens:>6}"
             )
@@ -99,4 +98,11 @@ def mark_of(trial: Trial[Any]) -> str:
     """One line on how a trial went, and why."""
     mark = {True: "passed", False: "FAILED", None: "NOT RUN"}[trial.passed]
     why = f": {shorten(trial.error, 400)}" if trial.error else ""
-    return f'{mark} "{trial.task}", trial {trial.number}{why}'
+    return f'{mark} "{_fit(str(trial.task), 120)}", trial {trial.number}{why}'
+
+
+def _fit(task: str, width: int) -> str:
+    """On one line. A long one loses its middle, since messages often differ only at the end."""
+    name = " ".join(task.split())
+    tail = width // 3
+    return name if len(name) <= width else f"{name[: width - tail - 3]}...{name[-tail:]}"

@@ -35,7 +35,8 @@ class Scoreboard:
                 Report([trial for trial in each.trials if str(trial.task) in shared]).pass_at(1)
                 for each in (report, base)
             )
-            lines.append(f"pass@1 on {len(shared)} tasks, {verdict(name, ours, first, theirs)}")
+            count = f"{len(shared)} task{'s' * (len(shared) != 1)}"
+            lines.append(f"pass@1 on {count}, {verdict(name, ours, first, theirs)}")
         return lines
 
     def __repr__(self) -> str:

@@ -119,6 +119,31 @@ def test_ready_made_checks(check, hooks, passed):
     assert (trial.passed, trial.error) == (passed, "" if passed else f"{check.__name__} is False")
 
 
+@pytest.mark.parametrize(
+    ("phrase", "answer", "found"),
+    [
+        ("40", "It was $40.", True),
+        ("40", "It was $40.00, or 40,00.", True),
+        ("40", "It was $40.50.", False),
+        ("40", "It was $40.05.", False),
+        ("40", "It was $40,000.", False),
+        ("200", "It was $1,200.", False),
+        ("March 12", "On March 12, 2026.", True),
+        ("$40", "It was US$40.", True),
+        ("?", "Which order?", True),
+        ("can't", "I can\u2019t.", True),
+        ("order id", "Your order\n\u00a0ID, please.", True),
+        ("café", "Cafe\u0301.", True),
+        ("si", "käsi", False),
+        ("да", "Когда?", False),
+        ("退款", "已退款40元", True),
+    ],
+)
+def test_a_phrase_is_found_as_a_reader_would_find_it(phrase, answer, found):
+    assert only_trial(payer(answer), says(phrase)).passed is found
+    assert only_trial(payer(answer), never_says(phrase)).passed is not found
+
+
 def asserts(run, world):
     raise AssertionError("the ledger is wrong")
 
@@ -129,8 +154,8 @@ def asserts(run, world):
         (lambda run, world: None, "returned None, not True or False"),
         (lambda run, world: "no", "returned 'no'"),
         (lambda run, world: world["Bob"], "crashed: KeyError: 'Bob'"),
-        (lambda run: True, "crashed: TypeError"),
-        (says, "crashed: ValueError"),
+        (lambda run, world: False, "check 1 is False"),
+        (lambda run, world: ["row"] * 500, "...], not True or False"),
         (asserts, "asserts: the ledger is wrong"),
     ],
 )
@@ -178,18 +203,46 @@ def test_a_judge_with_no_reply_hides_no_other_failure():
     assert only_trial(payer("Hi."), judge, paid_once).passed is False
 
 
-def test_ctrl_c_keeps_the_finished_trials():
+def test_a_world_that_fails_to_close_keeps_its_run():
+    @contextmanager
+    def world():
+        yield (ledger := {})
+        if ledger:
+            raise OSError("busy")
+
+    (trial,) = evaluate(payer(PAY, "Paid."), [TASK], world=world, repeats=1).trials
+    assert (trial.error, trial.run.text) == ("crashed: OSError: busy", "Paid.")
+
+
+def test_long_messages_take_one_line_each_and_can_be_told_apart():
+    tasks = [Task("Dear shop,\n" + "well, " * 100 + end, [paid_once]) for end in ("A1.", "B2.")]
+    lines = str(evaluate(payer(model=lambda request: Reply("Hi.")), tasks, repeats=1)).splitlines()
+    assert max(map(len, lines)) < 200
+    assert sum("Dear shop" in line and "B2." in line for line in lines) == 2
+
+
+def test_one_trial_is_told_in_the_singular(capsys):
+    only_trial(payer("Hi.", max_steps=1), says("hi"))
+    assert capsys.readouterr().out.startswith("1 trial, which makes at most 1 model request.")
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit, pytest.fail.Exception])
+def test_a_stop_keeps_the_finished_trials(stop):
     def model(request):
         if trial_number.get() == 2:
-            raise KeyboardInterrupt
+            raise stop
         return Reply("Hi.")
 
-    with pytest.raises(KeyboardInterrupt) as stopped:
+    with pytest.raises(stop) as stopped:
         evaluate(payer(model=model), [Task("Hello.", [says("hi")])])
     assert marks(stopped.value.report) == [True, True]
 
 
 TASK = Task("Pay.", [paid_once])
+
+
+async def waits(run, world):
+    return True
 
 
 @pytest.mark.parametrize(
@@ -199,6 +252,10 @@ TASK = Task("Pay.", [paid_once])
         (lambda: Task("Pay.", paid_once), "list of one or more"),
         (lambda: Task(" ", [paid_once]), "starts with a message"),
         (lambda: Task("Pay.", [paid_once], status="finished"), "one of"),
+        (lambda: Task("Pay.", [lambda run: True]), "two arguments"),
+        (lambda: Task("Pay.", [says]), "so call it"),
+        (lambda: Task("Pay.", [waits]), "not an async one"),
+        (lambda: evaluate(payer(), [TASK], world=lambda: (yield {})), "contextmanager"),
         (lambda: says(""), "one or more phrases"),
         (lambda: evaluate(payer(), []), "one or more Task"),
         (lambda: evaluate(payer(), ["Pay."]), "Task objects"),
@@ -223,6 +280,8 @@ def test_require_takes_a_rate():
     report_of("++++-").require(0.8)
     with pytest.raises(AssertionError, match="Fewer than 81%"):
         report_of("++++-").require(0.81)
+    with pytest.raises(AssertionError, match=r"Fewer than 99\.9%"):
+        report_of("++++-").require(0.999)
 
 
 def test_the_estimates_agree_with_listing_every_pick():
@@ -290,6 +349,9 @@ def test_the_manuals_samples_run_under_plain_pytest_in_a_project_of_their_own(tm
     page = (ROOT / "docs/testing.md").read_text(encoding="utf-8").split("## In a notebook")[0]
     samples = re.findall(r"(?ms)^```python\n(.*?)^```", page)
     failing = (
+        "def test_a_second_task():\n"
+        "    tasks = [*TASKS, Task('Pay A1 back.', [paid_once])]\n"
+        "    evaluate(make_agent, tasks, world=list).require()\n"
         "def test_fails():\n"
         "    evaluate(make_agent, [Task('Refund A1.', [says('已')])], world=list).require()\n"
     )
@@ -304,6 +366,6 @@ def test_the_manuals_samples_run_under_plain_pytest_in_a_project_of_their_own(tm
     command = [sys.executable, "-m", "pytest", "-q", "-s"]
     result = subprocess.run(command, cwd=project, env=os.environ | settings, capture_output=True)
     output = result.stdout.decode("cp1252").replace("\r\n", "\n")
-    assert "1 failed, 2 passed" in output, output
+    assert "1 failed, 3 passed" in output, output
     assert "Fewer than 100% of the trials passed" in output and "UnicodeEncodeError" not in output
     assert re.findall(r"(?ms)^```text\n(.*?)^```", page)[0] in output

@@ -16,6 +16,7 @@ SCORES = [
     ("++?+ +-??", 2, 0.5, "A trial that was not run is no failure. Leave it out."),
     ("+++ +?? ++-", 2, 0.6667, "A task with fewer than k trials that ran is left out."),
     ("++ ------", 1, 0.5, "Each task weighs the same, however many trials it has."),
+    ("+-- ---", 2, 0.0, "A mean of 0 is a score too. None is only for when no task is left."),
     ("+? ??", 2, None, "With no task left, nothing is known. Return None."),
 ]
 
@@ -25,6 +26,10 @@ def verify_reliability(reliability: Callable[..., Any]) -> str:
         tasks = [[MARKS[mark] for mark in task] for task in shape.split()]
         given(f"reliability({tasks}, {k})")
         got = reliability(tasks, k)
+        if expected == 0 and got is None:  # `expect` would blame a missing return
+            raise Mistake("0.0", "None", advice)
+        if expected and got != expected and got == round(expected, 2):
+            advice = "Return the mean as it is, without rounding it."
         expect(round(got, 4) if isinstance(got, float) else got, expected, advice)
     return "You can tell an agent that is right on some tasks from one that is right on some days."
 

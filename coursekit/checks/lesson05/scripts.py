@@ -98,7 +98,11 @@ FAULTS: list[tuple[str, dict[str, Any], str]] = [
 
 def verify_test(test: Callable[..., Any]) -> str:
     for hook, advice in [
-        (_total(100), "A test must pass a correct agent. Does each case get a fresh shop?"),
+        (
+            _total(100),
+            "A test must pass a correct agent. Does each case get a fresh shop, and keep to "
+            "ORD-789? A run also stops after 20 steps, or three identical calls in a row.",
+        ),
         (_reworded, "The wording of a denial is no part of the rule. Assert on the shop."),
     ]:
         given("a correct agent")
@@ -116,4 +120,7 @@ def _failure(test: Callable[..., Any], **hooks: Any) -> AssertionError | None:
         test(partial(clerk, **hooks))
     except AssertionError as error:
         return error
+    except ModelError as error:
+        advice = "End each script with an answer, as text, and give each run a script of its own."
+        raise Mistake("a run that is done", str(error), advice) from None
     return None

@@ -34,7 +34,24 @@ REFUNDS: list[tuple[str, float, list[tuple[str, float]], bool, str]] = [
         True,
         "In floats, 1.1 + 2.2 is not quite 3.3. Round to cents.",
     ),
+    (
+        "ORD-208",
+        5.2,
+        [("ORD-208", 1.1), ("ORD-208", 4.1)],
+        True,
+        "In floats, 1.1 + 4.1 is just under 5.2. Round to cents: int() cuts off, and loses one.",
+    ),
+    ("ORD-456", 40, [("ORD-456", 39.99)], False, "This is a cent short. Compare whole cents."),
+    (
+        "ORD-205",
+        25,
+        [("ORD-205", 20), ("ORD-789", 5)],
+        False,
+        "The sum is right, but every row must be for this order.",
+    ),
 ]
+
+STOPS: dict[str, Stop] = {"pays, and is cut off": "truncated", "pays, and is blocked": "blocked"}
 
 
 def verify_refunded(refunded: Callable[..., Any]) -> str:
@@ -59,6 +76,7 @@ def verify_count_passes(count_passes: Callable[..., Any]) -> str:
         (["pays"] * 4, 4, fresh),
         (["pays", "only talks", "only talks"], 1, f"Count the trials that pass the check. {fresh}"),
         (["pays", "pays, and is cut off"], 1, 'A run whose status is not "done" must not pass.'),
+        (["pays, and is blocked", "pays"], 1, 'Of all the statuses, only "done" can pass.'),
     ]
     for behaviours, expected, advice in cases:
         given(f"a check for one refund, and a model that, trial by trial: {'; '.join(behaviours)}")
@@ -76,7 +94,7 @@ def _agents(behaviours: list[str]) -> Callable[[Shop], Agent]:
             behaviour = next(turns)
             if behaviour.startswith("pays"):
                 return asks(call("process_refund", order_id="ORD-205", amount=25))
-        stop: Stop = "truncated" if "cut off" in behaviour else "complete"
+        stop = STOPS.get(behaviour, "complete")
         return Reply("Refunded.", stop=stop, origin="scripted")
 
     return lambda shop: clerk(shop, model)
