@@ -1,6 +1,7 @@
 """What our file formats share: a name and a version, clear refusals, and safe writes."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -70,15 +71,17 @@ def _adapter(kind: type) -> "pydantic.TypeAdapter[Any]":
     return pydantic.TypeAdapter(kind)
 
 
-def write_whole(path: str | Path, text: str, private: bool = False) -> None:
-    """Replace a file in one step. With `private`, only its owner can read the new one."""
+def write_whole(path: str | Path, content: str | bytes, private: bool = False) -> None:
+    """Replace a file in one step. It keeps its permissions, unless it is to be `private`."""
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"{new_id('draft')}.tmp")
+    draft = target.with_name(f".{new_id('draft')}.tmp")
     mode = 0o600 if private else 0o666
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(text.encode(errors="replace"))
+            if target.exists() and not private:
+                shutil.copymode(target, draft)
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

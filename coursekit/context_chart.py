@@ -80,7 +80,10 @@ def _pieces(messages: list[Message]) -> Counter[tuple[str, str, str]]:
 
 def show_context(source: Run | Iterable[Event]) -> Page:
     """A bar for each request of a run. Give it the run, or its events."""
-    story = Story(source.events if isinstance(source, Run) else source)
+    events = list(source.events if isinstance(source, Run) else source)
+    if not all(isinstance(event, Event) for event in events):
+        raise TypeError("show_context takes the run itself: show_context(run).")
+    story = Story(events)
     steps = list(loads(story))
     largest = _tokens(max((load.sent for load in steps), default=0))
     scale = max([1, *(load.characters.total() for load in steps)])

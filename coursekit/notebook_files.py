@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from agentkit.files import write_whole
+
 from .errors import CommandError
 
 Notebook = dict[str, Any]
@@ -58,11 +60,5 @@ def save_if_changed(path: Path, content: bytes) -> bool:
     """Replace a file in one step, so that an interruption cannot leave half of it."""
     if path.is_file() and path.read_bytes() == content:
         return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.agentkit-draft")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, content)
     return True

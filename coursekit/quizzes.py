@@ -57,7 +57,7 @@ def quiz(name: str) -> Page:
         choice = tag("b", "letter", letter), tag("span", "", _with_code(option.text))
         options.append(fold(" ".join(choice), why))
     title = tag("b", "title", "Question"), tag("small", "facts", "Click the answer you think best.")
-    body = tag("div", "body quiz", tag("div", "ask", _with_code(question.text)), *options)
+    body = tag("div", "body quiz", tag("div", "stem", _with_code(question.text)), *options)
     return Page(card(STYLE, tag("div", "head", *title), body), f"Question {name}")
 
 

@@ -67,3 +67,8 @@ def test_a_summary_with_no_recording_offers_a_live_model_and_no_panel_that_canno
         agent_for(*READS, context=summary(unrecorded, 300)).run("Read.")
     advice = text_of(way_forward(caught.value).html)
     assert "Use a live model" in advice and "play the model" not in advice
+
+
+def test_it_asks_for_the_run_when_given_messages():
+    with pytest.raises(TypeError, match="the run itself"):
+        show_context([Reply("Hello.")])

@@ -45,13 +45,14 @@ def test_every_variant_replays_and_the_saved_outputs_are_current(path, tmp_path,
     cells = code_cells(path)
     assert max(len(variants(cell)) for cell in cells) >= 3
 
-    names = run_cells(form for cell in cells for form in variants(cell))
+    # Students run a cell twice, and that must make no request that is not recorded.
+    names = run_cells(form for cell in cells for form in [*variants(cell), cell])
 
     used = {line.split()[1] for line in log.read_text(encoding="utf-8").splitlines()}
     recording = Recording(lessons.RECORDINGS / f"{path.stem}.jsonl")
     assert used == set(map(lessons.fingerprint, recording.entries)), "Run: agentkit record"
     stale = "Run: agentkit build --outputs"
-    sources = [item.data for item in shown if item.data.startswith("From ")]
+    sources = list(dict.fromkeys(item.data for item in shown if item.data.startswith("From ")))
     assert sources == saved(path, "text/markdown") != [], stale
     for experiment in (value for value in names.values() if isinstance(value, Experiment)):
         assert repr(experiment) in saved(path, "text/plain"), stale
@@ -75,10 +76,9 @@ def test_each_recorded_reply_names_its_real_model_and_settings(path):
 
 
 @each_lesson
-def test_links_lead_somewhere_and_prices_are_not_typeset(path):
+def test_links_lead_somewhere(path):
     text = " ".join(c["source"] for c in read_notebook(path)["cells"] if "outputs" not in c)
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
-    assert not re.search(r"(?<!\\)\$", re.sub(r"`[^`]*`", "", text)), "Jupyter reads $ as maths"
     assert f"../exercises/{path.name}" in links
     assert [link for link in links if not (path.parent / link).is_file()] == []
 

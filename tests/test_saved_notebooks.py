@@ -98,3 +98,11 @@ def test_no_path_of_a_machine_is_saved(path):
     text = path.read_text(encoding="utf-8")
     assert not MACHINE_PATH.search(text)
     assert f"{ROOT.as_posix()}/" not in text
+
+
+@pytest.mark.parametrize("path", SAVED, ids=short)
+def test_no_price_is_typeset_as_maths(path):
+    """A backslash alone does not stop JupyterLab from pairing two dollar signs."""
+    prose = [cell["source"] for cell in cells_of(path) if cell["cell_type"] == "markdown"]
+    for text in map("".join, prose):
+        assert "$" not in re.sub(r"`[^`]*`|<span>\\\$</span>", "", text), text

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..files import Format, parse, write_whole
 from ..tools import ToolError
 from .paths import STATE, Gate
-from .writing import Change, current_text, encode, replace_file
+from .writing import Change, current_text, encode
 
 FORMAT = Format("agentkit.backup", 1, "backup")
 MAX_KEPT = 100
@@ -36,7 +36,7 @@ def apply(gate: Gate, change: Change) -> None:
     backup = Backup(change.name, before, _digest(change.after))
     write_whole(record, json.dumps(FORMAT.header | asdict(backup)), private=True)
     try:
-        replace_file(file, change.after)
+        write_whole(file, encode(change.after))
     except OSError:
         record.unlink()
         raise
@@ -66,14 +66,14 @@ def undo(gate: Gate) -> str:
         outcome = f"{backup.path} has changed since the agent wrote it, so it was left as it is."
         if backup.before is not None:
             copy = record.with_name(f"{_digest(before)[:12]}.txt")
-            replace_file(copy, before)
-            copy.chmod(0o600)
+            copy.unlink(missing_ok=True)  # a link that came with a download must not be followed
+            write_whole(copy, encode(before), private=True)
             outcome += f" Its earlier text is in {gate.name(copy)}."
     elif backup.before is None:
         file.unlink()
         outcome = f"Removed {backup.path}, which the agent had created."
     else:
-        replace_file(file, before)
+        write_whole(file, encode(before))
         outcome = f"Restored {backup.path}."
     record.unlink()
     return outcome

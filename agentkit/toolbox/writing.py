@@ -3,11 +3,9 @@
 import difflib
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..messages import new_id
 from ..tools import ToolError
 from .matcher import MAX_BYTES
 from .paths import Gate
@@ -113,19 +111,3 @@ def _fitted(new: str, name: str, before: str) -> str:
     if "\n" not in before:
         return new
     return re.sub(r"\r?\n", "\r\n" if before.count("\r\n") * 2 > before.count("\n") else "\n", new)
-
-
-def replace_file(file: Path, text: str) -> None:
-    """Replace a file in one step, and keep its permissions."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{new_id('draft')}.tmp")
-    try:
-        with draft.open("xb") as stream:
-            if file.exists():
-                shutil.copymode(file, draft)
-            stream.write(encode(text))
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
