@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NoReturn, TypeVar
 
 from .hooks import summarize
 from .models import ModelError
@@ -61,6 +61,10 @@ class Rate:
         spread = Z * math.sqrt(self.passed * (1 - self.value) + Z**2 / 4)
         scale = self.total + Z**2
         return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
+
+    def __bool__(self) -> NoReturn:
+        # Otherwise `assert report.pass_at(1)` would be a test that cannot fail.
+        raise TypeError("A rate is not true or false. Compare its value: rate.value >= 0.9.")
 
     def __str__(self) -> str:
         low, high = self.interval

@@ -57,3 +57,8 @@ def test_a_trial_with_no_reply_enters_no_rate():
     assert str(Rate.of(trials[2:])) == "no trials ran, 2 not run"
     assert difference(Rate.of(trials), Rate.of(trials[2:])) == (-1, 1)
     assert trial_number.get() == 0
+
+
+def test_asserting_a_rate_cannot_pass_by_accident():
+    with pytest.raises(TypeError, match="Compare its value"):
+        assert Rate(0, 20)
