@@ -22,7 +22,10 @@ from .messages import ToolCall
 
 FORMAT = files.Format("agentkit.audit", version=1, noun="log of an agent's calls")
 # A password has no shape to know it by, but the argument that holds it has a name.
-SECRET_NAME = re.compile(r"(password|passphrase|secret|token|api_?key|authorization)$", re.I)
+SECRET_WORD = r"(?:password|passphrase|secret|token|api[_-]?key|authorization)"
+SECRET_NAME = re.compile(rf"{SECRET_WORD}$", re.I)
+# The same in JSON that is still text: a result, or arguments that were cut off.
+SECRET_FIELD = re.compile(rf'({SECRET_WORD}"\s*:\s*)(?:"(?:[^"\\]|\\.)*+"?|\d+)', re.I)
 # These fields hold what a user, a model or a tool wrote. The others are ours, or the programmer's.
 FREE_TEXT = ("tool", "args", "malformed", "reason", "preview", "content")
 
@@ -88,8 +91,9 @@ class AuditLog:
             }
         if isinstance(value, list):
             return [self._hide(item) for item in value]
-        hidden = self.redact(str(value))  # a card number can come as a number
-        return value if hidden == str(value) else hidden
+        text = str(value)  # a card number can come as a number
+        hidden = self.redact(SECRET_FIELD.sub(r'\1"[secret]"', text))
+        return value if hidden == text else hidden
 
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:

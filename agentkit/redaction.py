@@ -19,6 +19,7 @@ _WORD = r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9_-]))"
 # Digits that go on from an id, a price or a fraction are none of ours.
 _NUMBER = r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9_#$€£])(?<![A-Za-z0-9]-)(?<![0-9]\.))"
 _END = r"(?![0-9]|[.-][0-9])"
+_GAP = " \xa0\u202f\u2011"  # web pages and models also use spaces and hyphens that do not break
 
 # A group's name is what stands in for the text that it hides: [email].
 EMAIL = re.compile(
@@ -26,18 +27,21 @@ EMAIL = re.compile(
 )
 PHONE = re.compile(
     rf"""(?P<phone_number>(?=[0-9(+]) {_NUMBER} (?:
-        \+ (?!\d{{4}}-\d\d-\d\d|\d+\.\d\d\b) [1-9] (?:[ .()-]{{0,2}}\d){{7,14}}  # +44 20 7946 0958
-      | (?:1[ .-])? (?:\(\d{{3}}\)[ ]?|\d{{3}}[ .-]) \d{{3}}[ .-]\d{{4}}  # (202) 555-0143
-      | (?:\(0\d{{1,4}}\)[ ]?|0\d{{2,4}}[ -]) \d{{3,4}}[ -]?\d{{3,4}}  # 020 7946 0958
-      | 0\d (?:[ .]\d\d){{4}}  # 01 99 00 12 34
+        # +44 20 7946 0958
+        \+ (?!\d{{4}}-\d\d-\d\d|\d+\.\d\d\b) [1-9] (?:[{_GAP}.()-]{{0,2}}\d){{7,14}}
+      # (202) 555-0143
+      | (?:1[{_GAP}.-])? (?:\(\d{{3}}\)[{_GAP}]?|\d{{3}}[{_GAP}.-]) \d{{3}}[{_GAP}.-]\d{{4}}
+      # 020 7946 0958
+      | (?:\(0\d{{1,4}}\)[{_GAP}]?|0\d{{2,4}}[{_GAP}-]) \d{{3,4}}[{_GAP}-]?\d{{3,4}}
+      | 0\d (?:[{_GAP}.]\d\d){{4}}  # 01 99 00 12 34
       | (?!\d[05]0-\d\d[05]0) [2-9]\d\d-\d{{4}}  # 555-0101, but not a range such as 500-1000
     ) {_END})""",
     re.VERBOSE,
 )
 CARD = re.compile(
     rf"""(?P<card_number>(?=2[2-7]|[3-6]) {_NUMBER} (?:
-        \d{{4}} (?:[ -]?\d{{4}}){{3}} (?:[ -]?\d{{3}})?  # 16 digits, or 19
-      | 3\d{{3}} [ -]?\d{{6}} [ -]?\d{{4,5}}  # American Express and Diners Club
+        \d{{4}} (?:[{_GAP}-]?\d{{4}}){{3}} (?:[{_GAP}-]?\d{{3}})?  # 16 digits, or 19
+      | 3\d{{3}} [{_GAP}-]?\d{{6}} [{_GAP}-]?\d{{4,5}}  # American Express and Diners Club
     ) {_END})""",
     re.VERBOSE,
 )
@@ -47,7 +51,7 @@ API_KEY = re.compile(
       | (?:hf|gsk)_ [A-Za-z0-9]{{30,}}
       | (?:AKIA|ASIA) [A-Z0-9]{{16}}
       | eyJ[\w-]++ \. [\w-]++ \. [\w-]++  # a JSON Web Token
-      | (?<=Bearer[ ]) [\w.~+/=-]{{20,}}
+      | (?<=[Bb]earer[ ]) [\w.~+/=-]{{20,}}
     ) | -----BEGIN[ A-Z]{{1,20}}PRIVATE[ ]KEY----- (?:[\w+/=\s]|\\[nr])*+ )""",
     re.VERBOSE | re.ASCII,
 )

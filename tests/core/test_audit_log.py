@@ -301,3 +301,17 @@ def test_a_run_inside_a_tool_keeps_its_own_lines(path):
     inner = run.results[0].content
     assert [line["run"] for line in lines(path)] == [run.id] * 3 + [inner] * 2 + [run.id] * 2
     assert (set(seen), current_run.get()) == ({True}, None)
+
+
+def test_a_named_secret_is_hidden_in_results_and_in_arguments_that_were_cut_off(tmp_path):
+    @tool
+    def login() -> dict[str, str]:
+        """Log in."""
+        return {"access_token": 'dummy"dummy', "user": "ada"}
+
+    attempts = [ToolCall("login", {}), ToolCall("login", {}, malformed='{"password": "dummy')]
+    log = AuditLog(tmp_path / "audit.jsonl")
+    make_agent(Reply(calls=attempts), "Done.", tools=[login]).run("Go.", on_event=log)
+    text = log.path.read_text(encoding="utf-8")
+    assert "ada" in text
+    assert "dummy" not in text

@@ -197,3 +197,8 @@ def test_the_conversation_goes_on_after_a_refusal():
 def test_a_message_can_be_redacted_instead():
     run = make_agent("Hello.", before_run=[redact()]).run(SECRET)
     assert (run.status, run.messages[0]) == ("done", UserMessage("Write to [email]."))
+
+
+def test_spaces_and_hyphens_that_do_not_break_hide_nothing():
+    card, phone = "\xa0".join(["4111", "1111", "1111", "1111"]), "(202)\u202f555\u20110143"
+    assert redact()(f"{card} or {phone}") == "[card number] or [phone number]"
