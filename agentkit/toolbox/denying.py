@@ -32,8 +32,11 @@ SHELLS = {"sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh", "eval"}
 SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "findstr", "select-string", "sed", "awk", "jq"}
 # What follows these is a message or a pattern, not a file to open.
 TEXT_OPTIONS = re.compile(
-    r"-a?m|-[egkABCGIS]|-i?(name|path)|--(message|grep|glob|ignore|exclude\S*)"
+    r"-a?m|-[egktABCGIS]|-i?(name|path)|--(message|grep|glob|type|ignore|(in|ex)clude\S*)"
+    r"|(?i:-pattern|-filter|-exclude)"
 )
+# These open none of their arguments.
+OPEN_NOTHING = {"echo", "printf", "write-host", "test", "[", "test-path"}
 
 
 def objection(gate: Gate, command: str, depth: int = 0) -> str | None:
@@ -71,14 +74,15 @@ def _objection_to(gate: Gate, words: list[str], depth: int) -> str | None:
 
 def _files(program: str, words: list[str]) -> list[str]:
     """The arguments that could name a file to open."""
-    if program in ("echo", "printf", "write-host") or words[:2] == ["git", "check-ignore"]:
+    if program in OPEN_NOTHING or words[:2] == ["git", "check-ignore"]:
         return []
     files = [
         word
         for previous, word in pairwise(words)
         if not TEXT_OPTIONS.fullmatch(previous) and not TEXT_OPTIONS.fullmatch(word.split("=")[0])
     ]
-    if (program in SEARCHERS and "-e" not in words) or words[:2] == ["git", "grep"]:
+    has_pattern = any(word == "-e" or word.lower() == "-pattern" for word in words)
+    if (program in SEARCHERS and not has_pattern) or words[:2] == ["git", "grep"]:
         option = ("-", "/") if program == "findstr" else "-"
         return [word for word in files if not word.startswith(option)][1 + (program == "git") :]
     return files

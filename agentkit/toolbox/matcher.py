@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -20,10 +21,11 @@ def lines_of(data: bytes) -> list[str]:
 
 
 def matches(pattern: str, names: list[str]) -> Iterator[str]:
-    try:
-        search = re.compile(pattern, re.IGNORECASE).search
-    except re.error:  # such as "login(", which is meant as plain text
-        search = re.compile(re.escape(pattern), re.IGNORECASE).search
+    either = re.escape(pattern)  # code such as "login(" or "print(x)" is meant as plain text
+    with suppress(re.error, OverflowError):
+        if either != pattern:
+            either = f"{re.compile(pattern).pattern}|{either}"
+    search = re.compile(either, re.IGNORECASE).search
     for name in names:
         file = Path(name)
         try:

@@ -15,17 +15,23 @@ from ..tools import ToolError
 STATE = ".agentkit"  # holds the backups
 PROTECTED = {".git", STATE}
 # Installed or generated, and often huge. A walk stays out of these unless it starts in one.
-CLUTTER = re.compile(r"\.?venv|node_modules|__pycache__|\.\w+_cache|\.tox|\.ipynb_checkpoints")
+CLUTTER = re.compile(
+    r"\.?venv|site-packages|node_modules|__pycache__|\.\w+_cache|\.tox|\.ipynb_checkpoints"
+)
 SECRET_WORD = r"(credentials?|secrets?|private[._-]?keys?)"
 SECRET = re.compile(
-    rf"""( \.env([._-].*)? | .*\.(env|envrc|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate)
+    rf"""( \.env([ ._-].*)? | .*\.(env|envrc|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
     | (?!test_)(.*[._-])?{SECRET_WORD}(\..*)?  # client_secret.json, but not test_secrets.py
     | (.*[._-])?{SECRET_WORD}[_-].*\.(json|ya?ml|toml|ini|cfg|conf|txt|csv|xml)  # secrets-prod.yml
+    | (.*[._-])?(api[_-]?keys?|token|passwords?)\.(txt|json|ya?ml|pickle)
+    | (.*[._-])?service[_-]?account.*\.json | kaggle\.json
     | id_(rsa|dsa|ecdsa|ed25519).* | [._]netrc
-    | \.(ssh|aws|azure|gnupg|kube|docker|npmrc|pypirc|pgpass|htpasswd)
+    | \.(ssh|aws|azure|gnupg|kube|docker|npmrc|pypirc|pgpass|htpasswd|renviron|dev\.vars)
     ) (~|\.(bak|backup|old|orig|swp|txt))?  # and the copies that editors make""",
     re.VERBOSE | re.DOTALL,
 )
+# What a browser, a file manager or an editor adds to the name of a copy: "credentials (1).json".
+COPY_MARK = re.compile(r"^copy of |[ -]+copy\d*\b| ?\(\d+\)| \d+|^#|#$")
 # Windows opens a device for these names in any folder, and reads "a:b" as a hidden part of "a".
 DEVICE = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\..*)?")
 BAD_CHARACTER = re.compile(r"[:\x00-\x1f\ud800-\udfff]")
@@ -44,7 +50,7 @@ def fold(name: str) -> str:
 
 
 def is_secret(name: str) -> bool:
-    return SECRET.fullmatch(fold(name)) is not None
+    return SECRET.fullmatch(COPY_MARK.sub("", fold(name))) is not None
 
 
 def is_hidden(name: str) -> bool:

@@ -36,7 +36,9 @@ def run_tests(runner: Runner) -> str:
         return "No tests were found."
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     summary = f"{counts['passed']} passed, {counts['failed']} failed{skipped}."
-    return "\n".join([summary, *failures[:MAX_LISTED]])
+    if len(failures) > MAX_LISTED:
+        failures[MAX_LISTED:] = [f"[And {len(failures) - MAX_LISTED} more.]"]
+    return "\n".join([summary, *failures])
 
 
 def _cause(problem: ElementTree.Element) -> str:

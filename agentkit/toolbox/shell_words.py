@@ -6,7 +6,7 @@
 import re
 
 WORD = r"""(?:"[^"]*"|'[^']*'|[^\s"';&|<>()`])+"""
-TOKEN = re.compile(rf"(?P<word>{WORD})|(?P<redirect>[<>]+&?)|(?P<separator>[;&|()`\n])")
+TOKEN = re.compile(rf"#.*|(?P<word>{WORD})|(?P<redirect>[<>]+&?)|(?P<separator>[;&|()`\n])")
 # Nothing in these means anything to a shell: no variable, glob, escape, redirect or chain.
 PLAIN_WORD = r"""(?:[\w./:=,+@-]|"[^"$`\\%!]*"|'[^']*')+"""
 PLAIN = re.compile(rf" *+(?:(?>{PLAIN_WORD}) *+)++")
@@ -27,8 +27,11 @@ def split(command: str) -> tuple[list[list[str]], list[str]]:
     """Return the words of each command in a line, and the files that it redirects from or to."""
     commands: list[list[str]] = [[]]
     files: list[str] = []
-    previous = None
+    previous, has_text = None, False
     for token in TOKEN.finditer(command):
+        has_text |= token[0] == "<<"
+        if has_text and token[0] == "\n":  # a here-document: its `del x` may well be Python
+            break
         if token.lastgroup == "word":
             (files if previous == "redirect" else commands[-1]).append(unquoted(token[0]))
         elif token.lastgroup == "separator":

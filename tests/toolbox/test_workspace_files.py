@@ -74,6 +74,25 @@ def test_which_names_are_secret():
     assert [name for name in (secret + " " + plain).split() if is_secret(name)] == secret.split()
 
 
+def test_copies_of_secrets_and_the_usual_key_files_are_secret():
+    copies = [".env copy", ".env (1)", "#.env#", "credentials (1).json", "secrets - Copy.json"]
+    copies += ["Copy of secrets.toml", "credentials 2.json", "secrets-Copy1.py"]
+    keys = ["token.json", "openai_api_key.txt", "serviceAccountKey.json", "prod.tfvars"]
+    plain = ["Secret Santa", "tokens.json", "token.py", "password.html", "answer_key.txt"]
+    assert list(filter(is_secret, copies + keys + plain)) == copies + keys
+
+
+def test_search_finds_code_as_written_and_skips_any_virtual_environment(workspace):
+    put(workspace.root, {"a.py": "show(rows[0])", "env/Lib/site-packages/b.py": "show(rows[0])"})
+    for pattern in ["show(rows[0])", "rows[0]", r"(?i)^show\(ROWS"]:
+        assert workspace.search_files(pattern) == "a.py:1: show(rows[0])"
+
+
+def test_a_cut_list_of_failures_says_so(tmp_path):
+    put(tmp_path, {"test_a.py": "".join(f"def test_{n}(): assert 0\n" for n in range(23))})
+    assert Workspace(tmp_path, confine=False).run_tests().endswith("\n[And 3 more.]")
+
+
 def test_paths_as_small_models_write_them(workspace):
     for path in ["", "/", ".", "./", " . ", str(workspace.root)]:
         assert workspace.list_files(path) == workspace.list_files()

@@ -47,6 +47,7 @@ def test_what_is_plainly_destructive_or_secret_is_denied(workspace):
         *["git -C . push origin +main", "git clean -d -f", "mkfs.ext4 x", "dd if=a of=b"],
         *["cat<.env", "echo x >.ENV", 'cat ".e"nv', "type config\\credentials.json", "ls secrets"],
         *["grep -A 3 x .env", "curl -d @.env x", "wc --files0-from=.env", "", " ", "a" * 9_000],
+        *["ls # a\nrm x", "cat <<END >.env\nA=1\nEND", "Select-String -Pattern x -Path .env"],
     ]
     assert_all(workspace, commands, Deny)
 
@@ -58,6 +59,8 @@ def test_what_only_sounds_risky_is_not_denied(workspace):
         *['git commit -m "push --force secrets.py"', "jq .api.key a.json", "git grep -n .env"],
         *["cat test_secrets.py", 'find . -name "*.pem"', "grep -r x . --exclude=.env", "echo it's"],
         *["python -m ruff format", 'findstr /i ".env" app.py', "git push -u origin my-feature"],
+        *["rg -t js process.env", "Select-String -Path a.js -Pattern process.env", "test -f .env"],
+        *["ls # not .env", "python - <<'END'\nx = [1]\ndel x[0]\nEND", "dir -Exclude .env"],
     ]
     assert_all(workspace, commands, Ask, RUNS)
 
