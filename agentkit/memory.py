@@ -94,9 +94,9 @@ class Memory:
         @tool(read_only=True)
         def list_notes() -> str:
             """List the latest notes."""
-            notes = self.list(last=MAX_LISTED + 1)
+            notes = self.list(last=MAX_LISTED + 1)[::-1]  # a long result is cut at its end
             more = ["[There are older notes. Search for them.]"] * (len(notes) > MAX_LISTED)
-            return "\n".join([*more, *map(str, notes[-MAX_LISTED:])]) or "There are no notes."
+            return "\n".join([*map(str, notes[:MAX_LISTED]), *more]) or "There are no notes."
 
         self.save_note, self.search_notes, self.list_notes = save_note, search_notes, list_notes
         self.correct_note, self.forget_note = correct_note, forget_note
@@ -115,10 +115,11 @@ class Memory:
         self, texts: Iterable[str], kind: Kind = "fact", source: str = "", marks: Iterable[str] = ()
     ) -> builtins.list[Note]:
         """Save many notes in one write: all of them, or none."""
-        if isinstance(texts, str) or isinstance(marks, str):
-            raise TypeError('Put the texts or marks in a list, such as ["one"].')
         _check_kind(kind)
-        checked, labels, now = [_checked(text) for text in texts], tuple(marks), self._clock()
+        checked = [_checked(text) for text in _listed("texts", texts)]
+        labels, now = _listed("marks", marks), self._now()
+        if not all(isinstance(label, str) for label in labels):
+            raise TypeError(f'Each mark is text, such as "untrusted". Got {labels!r}.')
         with self._open(write=True) as (database, index):
             notes = [
                 Note(index.add(text), text, kind, _source(source), now, labels) for text in checked
@@ -156,7 +157,7 @@ class Memory:
         with self._open(write=True, erase=True) as (database, index):
             old = _read(database, index, note_id)
             source = old.source if source is None else _source(source)
-            note = replace(old, text=_checked(text), source=source, time=self._clock())
+            note = replace(old, text=_checked(text), source=source, time=self._now())
             index.remove(note.id)
             index.add(note.text, note.id)
             _write(database, index, note)
@@ -176,6 +177,11 @@ class Memory:
             return None  # the tool tells the model so
         return Ask(f"This erases the text of note {note.id} for good.", preview=str(note))
 
+    def _now(self) -> datetime:
+        if not callable(self._clock) or not isinstance(now := self._clock(), datetime):
+            raise TypeError("clock is a function that returns a datetime, such as datetime.now.")
+        return now
+
     @contextmanager
     def _open(
         self, write: bool = False, erase: bool = False
@@ -188,6 +194,12 @@ class Memory:
             database.execute("COMMIT")
             if erase:  # secure_delete misses the copies left where SQLite once moved a row
                 database.execute("VACUUM")
+
+
+def _listed(name: str, items: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(items, str | dict) or not isinstance(items, Iterable):
+        raise TypeError(f'Put the {name} in a list, such as ["one"].')
+    return tuple(items)
 
 
 def _check_kind(kind: str) -> None:

@@ -86,8 +86,9 @@ class RecordedVectors:
             raise ValueError(f"{self.path} holds vectors of {self.model}. Use a new file.")
 
     def __call__(self, texts: list[str]) -> list[list[float]]:
+        texts = _listed(texts)
         with self._lock:
-            if missing := [text for text in _listed(texts) if _key(text) not in self._vectors]:
+            if missing := [text for text in texts if _key(text) not in self._vectors]:
                 self._record(missing)
         return [unit(list(array("b", self._vectors[_key(text)]))) for text in texts]
 
@@ -121,7 +122,7 @@ def course_embedder(lesson: str) -> Embed:
 def _listed(texts: list[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError('An embedding function takes a list of texts, such as ["one text"].')
-    return texts
+    return list(texts)
 
 
 def _key(text: str) -> str:

@@ -36,8 +36,8 @@ class Chunk:
 
 def chunk(text: str, size: int = CHUNK_SIZE, source: str = "") -> list[Chunk]:
     """Cut a text into chunks of up to `size` characters. Only the space between them is lost."""
-    if size < 1:
-        raise ValueError("A chunk's size is a number of characters, from 1 up.")
+    if not isinstance(size, int) or size < 1:
+        raise ValueError("A chunk's size is a whole number of characters, from 1 up.")
     chunks, start, end, line = [], 0, 0, 1
     while found := VISIBLE.search(text, end):
         line += text.count("\n", start, found.start())

@@ -207,8 +207,30 @@ def test_what_the_model_reads(ada):
     assert ada.get(1).source == "agent"
     ada.remember_all(map(str, range(2, 26)))
     listed = result(ada, "list_notes").splitlines()
-    assert listed[:2] == ["[There are older notes. Search for them.]", "Note 6 (fact): 6"]
+    assert listed[-2:] == ["Note 6 (fact): 6", "[There are older notes. Search for them.]"]
     assert [getattr(ada, tool.name) for tool in ada.tools] == ada.tools
+
+
+def test_a_list_that_is_cut_keeps_the_newest_notes(ada):
+    ada.remember_all(["long " * 3_000] * 5 + ["Newest."])
+    listed = result(ada, "list_notes")
+    assert listed.startswith("Note 6 (fact): Newest.\nNote 5") and "[Cut:" in listed
+
+
+@pytest.mark.parametrize("clock", [float, datetime.now(UTC), datetime.now(UTC).date])
+def test_a_wrong_clock_is_explained_and_changes_nothing(ada, clock):
+    note, wrong = ada.remember("Kept."), Memory(ada.path, "ada", clock=clock)
+    for change in (lambda: wrong.remember("New."), lambda: wrong.correct(1, "New.")):
+        with pytest.raises(TypeError, match="returns a datetime"):
+            change()
+    assert ada.list() == [note]
+
+
+@pytest.mark.parametrize("marks", [None, "web", {"from": "web"}, [object()], [("from", "web")]])
+def test_marks_are_a_list_of_texts(ada, marks):
+    with pytest.raises(TypeError, match=r"mark.*such as"):
+        ada.remember("New.", marks=marks)
+    assert ada.list() == []
 
 
 def test_the_model_cannot_choose_the_user(ada):
