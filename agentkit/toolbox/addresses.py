@@ -25,7 +25,7 @@ def addresses_of(host: str, resolver: Resolver) -> list[str]:
     try:
         return [str(ip_address(host))]
     except ValueError:
-        return list(dict.fromkeys(resolver(host)))
+        return list(dict.fromkeys(resolver(host) or ()))
 
 
 def is_public(address: str) -> bool:

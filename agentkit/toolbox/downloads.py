@@ -14,6 +14,13 @@ from .addresses import Resolver, addresses_of, is_public
 MAX_REDIRECTS = 5
 CONNECT_SECONDS = 5  # for each address of a host, so that a dead one leaves time for the next
 HEADERS = {"User-Agent": "agentkit", "Accept-Encoding": "gzip"}
+# What browsers take these labels to mean, and so what the pages that carry them really hold.
+ENCODINGS = {
+    **dict.fromkeys(("iso-8859-1", "latin1", "us-ascii"), "cp1252"),
+    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
+    **dict.fromkeys(("shift_jis", "shift-jis", "x-sjis", "windows-31j"), "cp932"),
+    **{"euc-kr": "cp949", "windows-874": "cp874"},
+}
 
 
 @dataclass(frozen=True)
@@ -112,8 +119,11 @@ def _read(url: httpx2.URL, response: httpx2.Response, max_bytes: int, deadline: 
     # The first that there is of: a byte order mark, the header, a <meta> tag. We never guess.
     data, marked = EncodingDetector.strip_byte_order_mark(bytes(body[:max_bytes]))
     declared = EncodingDetector.find_declared_encoding(data, is_html="html" in kind)
+    if declared == "utf-16":  # it cannot be, since the tag was readable as ASCII
+        declared = None
+    label = marked or response.charset_encoding or declared or "utf-8"
     try:
-        text = data.decode(marked or response.charset_encoding or declared or "utf-8", "replace")
+        text = data.decode(ENCODINGS.get(label, label), "replace")
     except LookupError:
         raise ToolError(f"{url} is in an unknown encoding. Try another page.") from None
     return Download(str(url), kind, text, len(body) > max_bytes)

@@ -8,12 +8,18 @@ from lxml.etree import HTMLParser
 
 CLUTTER = {
     *("script", "style", "template", "noscript", "svg", "iframe"),
-    *("nav", "aside", "footer", "dialog", "select"),
+    *("nav", "footer", "dialog", "select"),
+    *("del", "s", "strike"),  # struck out, like an old price
 }
+CLUTTER_ROLES = {"navigation", "contentinfo", "complementary", "dialog"}
 BLOCKS = {
     *("p", "div", "br", "hr", "section", "article", "header", "blockquote", "pre", "summary"),
-    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dt", "dd", "table", "tr", "main"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dt", "dd", "table", "main"),
+    *("aside", "address", "figure", "figcaption", "details", "center", "fieldset", "legend"),
 }
+ROW, CELL = "\x1e", "\x1f"  # ASCII's separators, which stand in a table until its text is whole
+BEFORE = dict.fromkeys(BLOCKS, "\n") | {"tr": ROW, "sup": "^"}
+AFTER = dict.fromkeys(BLOCKS, "\n") | {"tr": ROW, "td": CELL, "th": CELL, "button": " "}
 PIECE = 8_000  # characters to parse between two looks at the clock
 
 
@@ -26,8 +32,10 @@ def main_text(html: str, deadline: float = math.inf) -> tuple[str, str]:
             raise TimeoutError
         parser.feed(html[start : start + PIECE])
     parser.close()
-    text = "".join(reader.main).strip() or "".join(reader.body)
-    lines = [line.rstrip().removeprefix("| ") for line in text.splitlines()]
+    text = "".join(reader.main if any(map(str.strip, reader.main)) else reader.body)
+    rows = [row.removesuffix(CELL).split(CELL) for row in text.split(ROW)]
+    text = "\n".join(" | ".join(cell.strip() for cell in cells) for cells in rows)
+    lines = [line.rstrip() for line in text.splitlines()]
     return " ".join("".join(reader.title).split()), "\n".join(filter(None, lines))
 
 
@@ -45,20 +53,20 @@ class _Reader:
         into, is_code = self.open[-1]
         if tag == "main" or attributes.get("role") == "main":
             into = self.main
-        if tag in CLUTTER or "hidden" in attributes:
+        is_hidden = attributes.get("hidden") not in (None, "until-found")  # that is, only folded
+        is_sidebar = tag == "aside" and into is not self.main  # in the main text, it is a callout
+        if tag in CLUTTER or attributes.get("role") in CLUTTER_ROLES or is_hidden or is_sidebar:
             into = None
         elif tag == "title" and into is not None:
             into = self.title
         self.open.append((into, is_code or tag == "pre"))
-        if into is not None and tag in BLOCKS:
-            into.append("\n")
-        elif tag in ("td", "th"):
-            self.data(" | ")
+        if into is not None and tag in BEFORE:
+            into.append(BEFORE[tag])
 
     def end(self, tag: str) -> None:
         into, _ = self.open.pop()
-        if into is not None and tag in BLOCKS:
-            into.append("\n")
+        if into is not None and tag in AFTER:
+            into.append(AFTER[tag])
 
     def data(self, text: str) -> None:
         into, is_code = self.open[-1]

@@ -47,7 +47,7 @@ def web_search(service: SearchService, *, max_results: int = 5, timeout: float =
         deadline = time.monotonic() + timeout
         found = _by(deadline, lambda: list(islice(service(query, max_results), max_results)))
         return [
-            SearchResult(each.url, each.title[:MAX_LABEL], each.snippet[:MAX_LABEL])
+            SearchResult(each.url, each.title[:MAX_LABEL], (each.snippet or "")[:MAX_LABEL])
             for each in found
             if len(each.url) <= MAX_URL
         ]
@@ -74,6 +74,7 @@ def web_fetch(
     if isinstance(allow_hosts, str) or any("/" in h or h.count(":") == 1 for h in allow_hosts):
         raise ValueError('allow_hosts is a list of bare names, such as ["wiki.example.com"].')
     _require_positive(max_chars=max_chars, max_bytes=max_bytes, timeout=timeout)
+    max_chars, max_bytes = int(max_chars), int(max_bytes)  # 5e6 is a float
     allowed = {host.lower() for host in allow_hosts}
 
     def read(url: str, start: int, network: "BaseTransport", deadline: float) -> dict[str, str]:

@@ -187,6 +187,51 @@ def test_encodings(body, kind):
     assert mocked(page(body, kind))[0]("https://a.example/")["text"] == "café"
 
 
+@pytest.mark.parametrize(
+    ("text", "real", "label"),
+    [
+        ("“€5”", "cp1252", "ISO-8859-1"),
+        ("朱镕基", "gbk", "GB2312"),
+        ("①髙橋", "cp932", "Shift_JIS"),
+        ("ไทย", "cp874", "windows-874"),
+    ],
+)
+def test_an_encoding_label_means_what_it_does_in_a_browser(text, real, label):
+    in_header = page(text.encode(real), f"text/html; charset={label}")
+    fetch, _ = mocked(in_header, page(f"<meta charset={label}>{text}".encode(real)))
+    assert [fetch("https://a.example/")["text"] for _ in range(2)] == [text, text]
+
+
+def test_a_meta_tag_that_claims_utf16_is_not_believed():
+    fetch, _ = mocked(page("<meta charset=UTF-16>café"))
+    assert fetch("https://a.example/")["text"] == "café"
+
+
+def test_float_limits_a_missing_snippet_and_a_resolver_that_gives_none():
+    fetch, _ = mocked(page(), max_chars=1e4, max_bytes=5e6, resolver={"a.example": [PUBLIC]}.get)
+    assert fetch("https://a.example/")["text"] == "Hello."
+    with pytest.raises(ToolError, match="There is no host"):
+        fetch("https://b.example/")
+    search = web_search(lambda query, count: [SearchResult("u", "t", None)])
+    assert search("x") == [SearchResult("u", "t", "")]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<table><tr><td><p>A</p></td> <td><p>1</p></td> </tr><tr><td>B<td>2", "A | 1\nB | 2"),
+        ("<table><tr><th><th>S<tr><td>A<td></table>Next", " | S\nA |\nNext"),
+        ("<pre>| a | b |</pre>", "| a | b |"),
+        ("10<sup>3</sup> for <del>$50</del><ins>$40</ins>", "10^3 for $40"),
+        ("<address>A</address><figcaption>B</figcaption>C", "A\nB\nC"),
+        ("<main><aside>Unplug it.</aside>Open it.</main>", "Unplug it.\nOpen it."),
+        ("<aside>No.</aside><div role=navigation>No.</div><p hidden=until-found>Hi", "Hi"),
+    ],
+)
+def test_the_text_means_what_the_page_shows(html, text):
+    assert main_text(html) == ("", text)
+
+
 def test_a_page_cut_inside_a_character_is_still_read_as_utf8():
     fetch, _ = mocked(page("é" * 50), max_bytes=11)
     assert fetch("https://a.example/")["text"].startswith("ééééé")
