@@ -1,5 +1,6 @@
 """What an evaluation found: scores with intervals, a table, and the failures."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
@@ -82,7 +83,7 @@ class Report:
         groups = self.by_task.values()
         marks = [[trial.passed for trial in ts if trial.passed is not None] for ts in groups]
         scores = [estimate(sum(each), len(each), k) for each in marks if len(each) >= k]
-        return Score(sum(scores), len(scores), not_run=len(marks) - len(scores))
+        return Score(math.fsum(scores), len(scores), not_run=len(marks) - len(scores))
 
 
 def mean_cost(trials: list[Trial[Any]]) -> tuple[str, str]:
