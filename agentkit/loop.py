@@ -89,7 +89,7 @@ class Agent:
         mistakes.check_resume(self, run, approve)
         pause, run = run.pause, run.copy()
         run.status, run.reason, run.pause = "running", "", None
-        return self._carry_out(run, on_event, pause, approve, message)
+        return self._carry_out(run, on_event, pause, approve, str(message or ""))
 
     def _carry_out(
         self,

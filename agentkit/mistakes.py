@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .context import Window
 from .definition import AgentDefinition
 from .hooks import Needs, name_of, needs_of
+from .models import connect
 from .run import Pause, Run
+from .testing import scripted
 from .tools import Tool
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ def check_list(name: str, value: object) -> tuple[object, ...]:
 def check_agent(agent: "Agent") -> None:
     if not isinstance(agent.definition, AgentDefinition):
         raise TypeError("The first argument of Agent is an AgentDefinition(...).")
+    if cast(object, agent.model) in (connect, scripted):
+        raise TypeError(f"{name_of(agent.model)} makes a model, so call it, with brackets.")
     check_function(agent.model, 1, 'model must be a function, such as connect("anthropic").')
     check_function(agent.context, 1, "context must be a function, such as window(50_000).")
     is_ours = str(getattr(agent.context, "__module__", "")).startswith(f"{__package__}.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from .messages import Message, Reply
@@ -51,6 +52,8 @@ def connect(name: str | None = None, **settings: Any) -> Model:
 
     With no name, it reads AGENTKIT_MODEL. The settings are those of `providers.connect`.
     """
+    if not find_spec(".providers", __package__):
+        raise ImportError(f"connect needs agentkit's providers folder. Copy it into {__package__}.")
     # Imported here, so that the rest of the library works without the providers folder.
     model: Model = import_module(".providers", __package__).connect(name, **settings)
     return model

@@ -87,7 +87,12 @@ class Run:
 
     def save(self, path: str | Path) -> None:
         """Write the run as JSON. A crash leaves the old file or the new one, never half of one."""
-        text = json.dumps(FORMAT.header | {"run": asdict(self)}, ensure_ascii=False)
+        try:
+            text = json.dumps(FORMAT.header | {"run": asdict(self)}, ensure_ascii=False)
+            files.parse(Run, json.loads(text)["run"])  # or it would be found only when loading
+        except (TypeError, ValueError) as error:
+            advice = "Correct the hook or model function that put the value there."
+            raise ValueError(f"This run cannot be saved ({error}). {advice}") from None
         files.write_whole(path, text, private=True)
 
     @classmethod

@@ -11,7 +11,7 @@ from dotenv import set_key
 from dotenv.parser import parse_stream
 
 from agentkit import ModelError
-from agentkit.providers.settings import PROVIDERS, Settings, find_endpoint, split_name
+from agentkit.providers.settings import NO_KEY, PROVIDERS, Settings, find_endpoint, split_name
 
 MARKER = ".agentkit-course.json"
 MODEL = "AGENTKIT_MODEL"
@@ -56,11 +56,22 @@ def save_model(name: str | None, address: str | None = None) -> None:
     if name:
         provider_name = _provider_of(name)
         provider = PROVIDERS[provider_name]
-        if address:
-            values[provider.url_variable] = address
+        try:
+            if address:
+                find_endpoint(Settings(*split_name(name), base_url=address, api_key=NO_KEY))
+        except ModelError:
+            advice = "Write it like http://localhost:8000. The key is asked for afterwards."
+            raise SettingsError(f"That is not an address. {advice}") from None
+        # A key must not reach a server that it was not meant for, so the two change together.
+        has_moved = (address or "") != read_env(path).get(provider.url_variable, "")
+        if has_moved:
+            values[provider.url_variable] = address or ""
         if provider_name != "ollama":
             variable = next(filter(os.getenv, provider.key_variables), None)
             otherwise = "keep the one that is set" if variable else "set none"
+            if variable and has_moved:
+                otherwise = "use none, and remove the key of the earlier address"
+                values[variable] = NO_KEY if address else ""
             if key := getpass(f"Paste your key and press Enter (only Enter to {otherwise}): "):
                 values[variable or f"{provider_name.upper()}_API_KEY"] = key.strip()
     path.touch(mode=0o600)

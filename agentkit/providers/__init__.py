@@ -5,6 +5,7 @@ translate for one SDK, which is imported at the first request.
 """
 
 import os
+from dataclasses import fields
 from typing import Any
 
 from .live import LiveModel
@@ -16,6 +17,12 @@ def connect(name: str | None = None, **settings: Any) -> LiveModel:
 
     With no name, it reads AGENTKIT_MODEL. `Settings` lists the settings.
     """
+    known = [p.name for p in fields(Settings) if p.kw_only]
+    for unknown in settings.keys() - known:
+        raise TypeError(
+            f"connect has no setting {unknown!r}. Use one of: {', '.join(known)}. A field of the "
+            'provider\'s own API goes in extra={"name": value}.'
+        )
     if name is None:
         name = os.environ.get("AGENTKIT_MODEL", "")
     return LiveModel(Settings(*split_name(name), **settings))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from .settings import PROVIDERS, Endpoint, Settings
+from .settings import NO_KEY, PROVIDERS, Endpoint, Settings
 
 
 class EndedEarly(Exception):
@@ -33,6 +33,7 @@ class Kind:
 
 CHANGE_MODEL = "Change the model in AGENTKIT_MODEL, or in the name given to connect()."
 KEY = Kind("{host} did not accept the key in {key}.", "Copy it again, or make one at {key_page}.")
+KEYLESS = Kind("{host} wants a key, and none is set.", "Set {key} to it.")
 FORBIDDEN = Kind(
     "{host} does not let this account use {model}.",
     "Check the key in {key}, what it is allowed to do, and that your country is served.",
@@ -95,10 +96,11 @@ NOT_API = Kind(
 # Providers disagree on status codes: a bad key can be a 400, and no credit a 400 or a 429.
 BY_WORDS = {
     r"API_KEY_INVALID|invalid_api_key": KEY,
-    r"insufficient_quota|credit balance|credits are depleted|spend_limit|billing_error": CREDIT,
+    r"insufficient_quota|credit balance|credits are depleted|spend_limit|billing_error"
+    r"|specified API usage limits": CREDIT,
     r"quotaId\W+\w*PerDay|limit: 0\b": QUOTA,
     r"prompt is too long|context_length_exceeded|maximum context length|exceed_context_size"
-    r"|exceeds the maximum number of tokens": TOO_LONG,
+    r"|exceeds the maximum number of tokens|exceeds the context window": TOO_LONG,
     r"does not support tools|requires more system memory": UNFIT,
     r"rate_limit_error": RATE,
 }
@@ -128,6 +130,8 @@ def classify(error: Exception, settings: Settings, endpoint: Endpoint) -> Kind:
         or status in (407, 511)
     ):
         return PAGE
+    if status == 401 and endpoint.key == NO_KEY:
+        return KEYLESS
     for pattern, kind in BY_WORDS.items():
         if re.search(pattern, body):
             return kind

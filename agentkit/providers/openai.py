@@ -58,15 +58,23 @@ class Adapter:
             body[self.limit_name] = self.settings.max_tokens
         completions = self.client.chat.completions
         if not self.settings.stream:
-            raw = completions.with_raw_response.create(**body)
-            refuse_page(raw.http_response)
-            whole = raw.http_response.json()
-            choice = whole["choices"][0]
-            return _reply(choice["message"], choice.get("finish_reason"), whole.get("usage"))
+            return _whole(completions.with_raw_response.create(**body).http_response)
         body["stream_options"] = {"include_usage": True}
         with completions.create(**body, stream=True) as chunks:
-            refuse_page(chunks.response)
+            response = chunks.response
+            refuse_page(response)
+            if "json" in response.headers.get("content-type", "") and response.read()[:1] == b"{":
+                return _whole(response)  # the server does not stream
             return _reply(*(yield from _collect(chunks)))
+
+
+def _whole(response: httpx2.Response) -> tuple[Reply, Json]:
+    refuse_page(response)
+    whole = response.json()
+    if "choices" not in whole:
+        raise ValueError(response.text)  # some servers send an error with the status 200
+    choice = whole["choices"][0]
+    return _reply(choice["message"], choice.get("finish_reason"), whole.get("usage"))
 
 
 def _collect(chunks: Any) -> Generator[str, None, tuple[Json, str | None, Json | None]]:

@@ -84,6 +84,9 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 < value < 1e9):
                 raise ValueError(f"{name} must be a number above 0, not {value!r}.")
+        for name in ("retries", "max_wait"):
+            if not isinstance(value := getattr(self, name), int | float) or value < 0:
+                raise ValueError(f"{name} must be a number of 0 or more, not {value!r}.")
 
     @property
     def name(self) -> str:
@@ -114,6 +117,9 @@ def split_name(name: str) -> tuple[str, str]:
         )
     if not (model := model or PROVIDERS[provider].default_model):
         raise ValueError(f"Name the server's model too, as in {provider}:ID.")
+    if re.match(r"(sk-|AIza|AQ\.)[\w-]{30}", model):  # a model's name is shown and saved
+        variable = PROVIDERS[provider].key_variables[0]
+        raise ValueError(f"After {provider}: goes a model's id. Put the key in {variable}.")
     return provider, model
 
 

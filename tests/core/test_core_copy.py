@@ -42,8 +42,13 @@ agent = Agent(AgentDefinition("a", "", "", ["add"]), model, [add], before_tool=[
 agent.run("Add.").save("run.json")
 run = agent.resume(Run.load("run.json"), approve=True)
 print(run.results[0].content, run.text)
+try:
+    connect("ollama")
+except ImportError as error:
+    print(error)
 """
-    assert output_of(start_python(code, cwd=tmp_path)) == "3 Three.\n"
+    advice = "connect needs agentkit's providers folder. Copy it into my_agents."
+    assert output_of(start_python(code, cwd=tmp_path)) == f"3 Three.\n{advice}\n"
 
 
 @pytest.mark.parametrize("name", ["library.md", "guardrails.md", "context.md"])

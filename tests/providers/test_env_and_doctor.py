@@ -240,3 +240,21 @@ def test_doctor_live(copy, examine, answers, finding):
         server.script(*answers)
         code, output = examine(live=True)
     assert finding in output and (code == 0) == finding.startswith("ok")
+
+
+def test_a_key_does_not_follow_a_change_of_address(copy, monkeypatch):
+    def save(key, address=None):
+        monkeypatch.setattr(settings, "getpass", lambda prompt: key)
+        settings.save_model("openai:m", address)
+        saved = settings.read_env(copy / ".env")
+        return saved["OPENAI_BASE_URL"], saved["OPENAI_API_KEY"]
+
+    campus = "http://127.0.0.1:8000/v1"
+    assert save("campus-key", campus) == (campus, "campus-key")
+    assert save("", campus) == (campus, "campus-key")
+    assert save("openai-key") == ("", "openai-key")
+    assert save("") == ("", "openai-key")
+    assert save("", campus) == (campus, "none")
+    with pytest.raises(settings.SettingsError, match="not an address"):
+        save("other-key", "a-key-in-the-wrong-place")
+    assert save("", campus) == (campus, "none")
