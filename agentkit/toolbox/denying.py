@@ -89,7 +89,8 @@ def _files(program: str, words: list[str]) -> list[str]:
 
 
 def _names_secret(gate: Gate, word: str) -> bool:
-    if "://" in word:
+    # A template is meant to hold no key. The gate still refuses it, so such a command asks.
+    if "://" in word or re.search(r"(^|[/\\])\.env\.(example|sample|template)$", word):
         return False
     try:
         gate.resolve(word)

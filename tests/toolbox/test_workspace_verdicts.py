@@ -65,6 +65,11 @@ def test_what_only_sounds_risky_is_not_denied(workspace):
     assert_all(workspace, commands, Ask, RUNS)
 
 
+def test_a_template_of_secrets_is_a_question(workspace):
+    assert_all(workspace, ["cat .env.example", "head src/.env.sample"], Ask)
+    assert_all(workspace, ["cp .env.example .env", "cat .env.example.local"], Deny)
+
+
 def test_a_plain_allowed_command_runs_unasked(workspace):
     commands = ["ls", " ls  -la src ", "head -n 2 app.py", "cat 'a b.txt' é.txt", "git status -sb"]
     assert_all(workspace, commands, RUNS)
