@@ -101,12 +101,12 @@ class Agent:
         notes: Sequence[Screened] = (),
     ) -> Run:
         """Run the loop. Whatever it raises carries the run, so that no work is lost."""
+        declarations = [tool.declaration for tool in self.allowed.values()]
         outer = current_run.set(run)
         try:
             if pause:
                 mistakes.claim(pause)
             run.listener = combine(on_event)
-            declarations = [tool.declaration for tool in self.allowed.values()]
             run.emit(Started(run.agent, self.definition.system_prompt, declarations, self.guards))
             for note in notes:
                 run.emit(note)
