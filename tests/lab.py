@@ -117,6 +117,9 @@ class Lab:
 
     def close(self):
         """Save the notebook, stop its kernel and close it."""
+        # A click's last output may still be on its way. An empty request queues up behind it.
+        kernel = "panel.sessionContext.session?.kernel"
+        self.notebook(f"await {kernel}?.requestExecute({{code: '', silent: true}}).done;")
         self.notebook("await panel.context.save(); await panel.sessionContext.shutdown();")
         self.notebook("panel.dispose();")
 
