@@ -1,6 +1,7 @@
 """A small agent library: a loop, tools and guardrails. Start reading at `loop.py`."""
 
 from ._support.live_models import connect
+from .attachments import Attachment
 from .definition import AgentDefinition
 from .hooks import Ask, Deny
 from .loop import Agent
@@ -16,6 +17,7 @@ __all__ = [
     "Agent",
     "AgentDefinition",
     "Ask",
+    "Attachment",
     "Deny",
     "Memory",
     "Message",

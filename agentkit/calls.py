@@ -29,7 +29,7 @@ from .events import Answered, Judged, Screened
 from .hooks import Ask, Deny, run_after_hooks, run_before_hooks
 from .messages import ToolCall, ToolResult, new_id, refusal
 from .run import Decision, Pause, Run
-from .tools import Tool, ToolError, ValidCall, as_text
+from .tools import Tool, ToolError, ValidCall, as_result
 from .untrusted import guards_of, mark_untrusted
 
 
@@ -80,7 +80,7 @@ def check_call(agent: AgentLike, run: Run, call: ToolCall) -> ValidCall | Pause 
         if not decision.approve:
             return refusal(shown, f"Denied by a person. {message}".strip())
 
-    valid = validate_call(agent, call)
+    valid = validate_call(agent, run, call)
     if isinstance(valid, ToolResult):
         return valid
     if call.id in run.children:  # it started a subagent before a pause, and was judged then
@@ -92,14 +92,14 @@ def check_call(agent: AgentLike, run: Run, call: ToolCall) -> ValidCall | Pause 
     return judge_call(agent, run, valid, decision)
 
 
-def validate_call(agent: AgentLike, call: ToolCall) -> ValidCall | ToolResult:
+def validate_call(agent: AgentLike, run: Run, call: ToolCall) -> ValidCall | ToolResult:
     """Is the tool allowed, and do the arguments fit its schema? If not, tell the model why."""
     tool = tool_for(agent, call)  # looks the name up among the allowed tools
     if tool is None:
         names = ", ".join(agent.allowed) or "none"
         return refusal(call, f"There is no tool named {call.name!r}. Your tools: {names}.")
     try:
-        checked, keywords = tool.validate(call)
+        checked, keywords = tool.validate(call, run)
     except (BadArguments, ToolError) as problem:  # both were written for the model
         return refusal(call, f"Invalid arguments for {call.name}: {problem}")
     except Exception as error:  # a fault in a validator that the tool's author wrote
@@ -143,7 +143,7 @@ def execute_tool(agent: AgentLike, run: Run, valid: ValidCall) -> ToolResult | P
             value = await_result(value)
         if isgenerator(value):
             value = read_generator(value, valid.tool.function, ToolError)
-        return ToolResult(valid.call, as_text(value))
+        return as_result(valid.call, value)
     except ToolError as error:  # its message was written for the model
         return ToolResult(valid.call, str(error), is_error=True)
     except INTERRUPTS:  # Ctrl-C stops the run, and not just the tool

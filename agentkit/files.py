@@ -32,7 +32,7 @@ class Format:
 
     def check(self, header: object) -> None:
         if not isinstance(header, dict) or header.get("format") != self.name:
-            raise FormatError(f"is not a {self.noun}. Check the path.")
+            raise FormatError(f"is not a {self.noun}. Check where it came from.")
         if type(header["version"]) is not int or header["version"] < 1:
             raise ValueError(f"its version is {header['version']!r}, not a number from 1 up")
         if header["version"] > self.version:
@@ -42,24 +42,24 @@ class Format:
             )
 
     @contextmanager
-    def reading(self, path: str | Path) -> Iterator[None]:
+    def reading(self, path: str | Path = "") -> Iterator[None]:
         """Turn whatever a bad file causes into one error that names the file and the cause."""
         try:
             yield
         except FormatError as error:
-            raise FormatError(f"{path} {error}") from None
+            raise FormatError(f"{path or 'The text'} {error}") from None
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            raise FormatError(
-                f"{path} is damaged, or is not a {self.noun} ({cause}). Check the path, restore "
-                "the file from a copy, or make it again. The file was not changed."
-            ) from None
+            problem = f"is damaged, or is not a {self.noun} ({cause})."
+            advice = "Check the path, restore the file from a copy, or make it again."
+            of_file = f"{path} {problem} {advice} The file was not changed."
+            raise FormatError(of_file if path else f"The text {problem}") from None
 
 
-def parse(kind: type[T], data: object) -> T:
+def parse(kind: type[T], data: object, context: object = None) -> T:
     """Rebuild a dataclass from JSON values, checking each field."""
     try:
-        value: T = _adapter(kind).validate_python(data)  # type: ignore[arg-type]
+        value: T = _adapter(kind).validate_python(data, context=context)  # type: ignore[arg-type]
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None

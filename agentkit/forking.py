@@ -4,6 +4,7 @@ A fork is rebuilt from the run's events, so no tool runs again. Nor is any tool'
 """
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 
 from ._support.interrupts import drop_last_reply, stop_early
@@ -38,7 +39,7 @@ def fork(
 ) -> Run:
     """Return a new run that stops after `step` and its calls. `agent.resume` continues it.
 
-    Step 0 keeps only the user's message. `result` replaces the text of that step's result. If the
+    Step 0 keeps only the user's message. `result` replaces that step's result. If the
     step made several calls, `call` says which: 0 is the first. The given run is left as it was.
 
     The fork has its own id, and is "interrupted", or "done" at the final answer. It keeps earlier
@@ -61,6 +62,7 @@ def fork(
     events = _until(events, at, within)
     turn = replace(turn, untrusted=False)
     forked = Run(run.agent, [*run.messages[: run.start], _own(turn, _summaries(events))], run.start)
+    forked.metadata = deepcopy(run.metadata)
     runs = _rebuild(forked, events)
     read_before_the_cut = [*forked.messages, *_read_in(forked.events)]
     record_untrusted(forked, read_before_the_cut)
@@ -100,7 +102,9 @@ def _edit(
         event = events[index]
         if has_finished and isinstance(event, Answered) and event.result.call.id == call.id:
             # `ran`, `marks` and `subresults` stay: new words do not change what happened.
-            edited = replace(event.result, content=text, is_error=is_error, whole="")
+            edited = replace(
+                event.result, content=text, is_error=is_error, whole="", attachments=()
+            )
             events[index] = replace(event, result=edited)
             return
     raise ValueError(f"{call.name} has no result to edit, since it has not finished.")

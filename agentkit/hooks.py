@@ -96,12 +96,13 @@ def run_after_hooks(
                 result = replace(
                     changed, call=result.call, ran=result.ran, subresults=result.subresults
                 )
-            elif changed is not None:
-                result = replace(result, content=changed)
+            elif changed is not None and changed != result.content:
+                result = replace(result, content=changed, attachments=())  # it replaces them too
         except (Exception, SystemExit) as error:
             exception = log_exception(f"The guardrail {name_of(hook)} failed", error)
             content = f"The tool ran, but its result is withheld: {failure(hook, error)}."
-            result = replace(result, content=content, is_error=True, exception=exception)
+            result = replace(result, content=content, attachments=(), is_error=True)
+            result = replace(result, exception=exception)
             result = result.marked(UNKNOWN)  # the model cannot tell whether the action worked
         for mark in (UNTRUSTED, UNKNOWN):  # new words change neither of these facts
             result = result.marked(mark) if mark in before.marks else result

@@ -21,12 +21,10 @@ They all write to a `Run`, which is plain data:
 What comes from `_support` does what its name says, and can wait.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
-from typing import Any
-
-from pydantic import BaseModel
+from functools import cached_property, partial
+from typing import Any, Generic
 
 from . import mistakes
 from ._support import lifecycle, structured_output
@@ -34,22 +32,23 @@ from ._support.hook_metadata import name_of
 from ._support.interrupts import handle_interrupt
 from ._support.limits import next_step
 from ._support.runtime import emit
+from .attachments import Attachment
 from .calls import run_calls
 from .context import Context, window
 from .definition import AgentDefinition
 from .delegation import task_tool
 from .events import Ended
 from .hooks import AfterHook, BeforeHook, TextHook
-from .messages import Message
+from .messages import Message, UserMessage
 from .models import Model
-from .run import Decision, Listeners, Run
+from .run import Decision, Listeners, Output, Run
 from .steps import add_reply, answer_text, ask_model, handle_incomplete
 from .tools import Tool
 from .untrusted import guards_of
 
 
 @dataclass(frozen=True, eq=False)
-class Agent:
+class Agent(Generic[Output]):
     """A definition, a model and tools. It holds no conversation, so it can serve many at once."""
 
     definition: AgentDefinition  # its name, its system prompt and the names of its allowed tools
@@ -57,7 +56,7 @@ class Agent:
     tools: Sequence[Tool] = ()
     _: KW_ONLY  # the rest are given by name
     subagents: Sequence[AgentDefinition] = ()  # the Task tool offers these
-    output: type[BaseModel] | None = None  # the form of the answer, for `run.output`
+    output: type[Output] | None = None  # the form of the answer, for `run.output`
     before_run: Sequence[TextHook] = ()  # these see the user's message before the model does
     before_tool: Sequence[BeforeHook] = ()  # these can deny a call, or ask a person about it
     after_tool: Sequence[AfterHook] = ()  # these can change a result
@@ -88,13 +87,20 @@ class Agent:
                 run.end("done")
 
     def run(
-        self, prompt: str, *, history: Sequence[Message] = (), on_event: Listeners = None
-    ) -> Run:
+        self,
+        prompt: str,
+        *,
+        attachments: Sequence[Attachment] = (),  # images and PDFs
+        history: Sequence[Message] = (),
+        metadata: Mapping[str, Any] | None = None,  # for your tools and hooks, as `run.metadata`
+        on_event: Listeners = None,
+    ) -> Run[Output]:
         """Work on one user message. Pass `history=earlier.messages` to continue a conversation."""
         mistakes.check_listener(on_event)
         messages = mistakes.check_start(prompt, history)
         run = Run(self.definition.name, messages, start=len(messages))
-        return self._start_or_resume(run, on_event, prompt)
+        run.metadata = mistakes.check_metadata(metadata)
+        return self._start_or_resume(run, on_event, UserMessage(prompt, attachments=attachments))
 
     def resume(
         self,
@@ -103,7 +109,7 @@ class Agent:
         approve: bool | None = None,
         message: str = "",
         on_event: Listeners = None,
-    ) -> Run:
+    ) -> Run[Output]:
         """Answer a paused run's question, or go on with one that was interrupted or failed.
 
         With `approve=False`, the model is told `message`. The given run is left as it was.
@@ -115,7 +121,9 @@ class Agent:
             run.decision = Decision(pause, approve, str(message or ""))  # for `check_call`
         return self._start_or_resume(run, on_event)
 
-    def _start_or_resume(self, run: Run, on_event: Listeners = None, prompt: str = "") -> Run:
+    def _start_or_resume(
+        self, run: Run, on_event: Listeners = None, prompt: UserMessage | None = None
+    ) -> Run:
         try:
             lifecycle.begin(self, run, on_event, prompt)  # status "running", and the prompt added
             if run.unanswered:  # a paused run goes on at the call that waited
@@ -130,18 +138,33 @@ class Agent:
         return run
 
     async def arun(
-        self, prompt: str, *, history: Sequence[Message] = (), on_event: Listeners = None
-    ) -> Run:
+        self,
+        prompt: str,
+        *,
+        attachments: Sequence[Attachment] = (),
+        history: Sequence[Message] = (),
+        metadata: Mapping[str, Any] | None = None,
+        on_event: Listeners = None,
+    ) -> Run[Output]:
         """`run` for a web application. It never blocks the event loop, and it can be cancelled."""
         from ._support.async_runs import run_async  # asyncio is slow to import
 
-        return await run_async(lambda to: self.run(prompt, history=history, on_event=to), on_event)
+        run = partial(self.run, prompt, attachments=attachments, history=history, metadata=metadata)
+        return await run_async(lambda listener: run(on_event=listener), on_event)
 
-    async def aresume(self, run: Run, *, on_event: Listeners = None, **answer: Any) -> Run:
+    async def aresume(
+        self,
+        run: Run,
+        *,
+        approve: bool | None = None,
+        message: str = "",
+        on_event: Listeners = None,
+    ) -> Run[Output]:
         """`resume` for a web application."""
         from ._support.async_runs import run_async
 
-        return await run_async(lambda to: self.resume(run, on_event=to, **answer), on_event)
+        resume = partial(self.resume, run, approve=approve, message=message)
+        return await run_async(lambda listener: resume(on_event=listener), on_event)
 
     @cached_property
     def known(self) -> dict[str, Tool]:

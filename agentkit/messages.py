@@ -5,12 +5,14 @@ A history is a plain list of these. They are frozen, so runs can share them.
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, Literal, get_args
 
 from ._support import normalize
+from .attachments import Attachment, any_untrusted, check_attachments, size_of
 
 Stop = Literal[
     "complete",  # the model finished its turn, with an answer or with calls
@@ -53,7 +55,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
-    """What came of one call. The model sees `content` and `is_error`; the rest is for us."""
+    """What came of one call. The model sees `content`, `attachments` and `is_error`."""
 
     call: ToolCall
     content: str
@@ -64,10 +66,12 @@ class ToolResult:
     whole: str = field(default="", repr=False)  # for `read_result`, if `content` is only its start
     # The message of an exception, for you alone: it is not sent to the model, logged or saved.
     exception: str = field(default="", repr=False, compare=False, kw_only=True)
+    attachments: Sequence[Attachment] = field(default=(), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         normalize.text(self, "content")
-        if NOTE_LABEL in self.content:
+        check_attachments(self)
+        if NOTE_LABEL in self.content or any_untrusted(self.attachments):
             normalize.add_mark(self, UNTRUSTED)
         if self.is_error and self.ran and re.search("outcome (is )?unknown", self.content, re.I):
             normalize.add_mark(self, UNKNOWN)
@@ -87,7 +91,8 @@ class ToolResult:
     @cached_property
     def label(self) -> str:
         """A short name for the whole text. Unlike `call.id`, it is the same in a replay."""
-        return "r" + sha256((self.whole or self.content).encode()).hexdigest()[:8]
+        digests = "".join(attachment.digest for attachment in self.attachments)
+        return "r" + sha256(((self.whole or self.content) + digests).encode()).hexdigest()[:8]
 
 
 def refusal(call: ToolCall, reason: str) -> ToolResult:
@@ -118,6 +123,7 @@ class Usage:
 @dataclass(frozen=True)
 class UserMessage:
     text: str
+    attachments: Sequence[Attachment] = field(default=(), repr=False, kw_only=True)
     role: Literal["user"] = field(default="user", repr=False, kw_only=True)
     # True if a context function wrote this in place of messages that it left out.
     is_marker: bool = field(default=False, repr=False, compare=False, kw_only=True)
@@ -128,13 +134,14 @@ class UserMessage:
 
     def __post_init__(self) -> None:
         normalize.text(self, "text")
-        if NOTE_LABEL in self.text:
+        check_attachments(self)
+        if NOTE_LABEL in self.text or any_untrusted(self.attachments):
             normalize.flag_untrusted(self)
 
     @cached_property
     def size(self) -> int:
         """Roughly how many characters this adds to a request."""
-        return len(self.text)
+        return len(self.text) + size_of(self.attachments)
 
 
 @dataclass(frozen=True)
@@ -190,7 +197,7 @@ class ToolResults:
 
     @cached_property
     def size(self) -> int:
-        return sum(len(result.content) for result in self.results)
+        return sum(len(result.content) + size_of(result.attachments) for result in self.results)
 
 
 Message = UserMessage | Reply | ToolResults

@@ -2,12 +2,12 @@
 
 import inspect
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any, cast
 
-from pydantic import BaseModel, PydanticUserError, RootModel
+from pydantic import PydanticUserError
 
 from ._support import normalize
 from ._support.agent_protocol import AgentLike
@@ -57,9 +57,6 @@ def check_agent(agent: AgentLike) -> None:
         for each in (agent.definition, *agent.subagents):
             if needed not in each.allowed_tools:
                 raise ValueError(f"{each.name} could not read what is set aside. {advice}")
-    is_model = isinstance(agent.output, type) and issubclass(agent.output, BaseModel)
-    if agent.output is not None and (not is_model or issubclass(agent.output, RootModel)):
-        raise TypeError("output takes a pydantic model's class, with named fields: output=Ticket.")
     try:
         _ = agent.system_prompt
     except PydanticUserError as error:
@@ -163,6 +160,19 @@ def check_start(prompt: str, history: Sequence[Message]) -> list[Message]:
     if isinstance(history, Run):
         raise TypeError("Pass the run's messages: history=run.messages.")
     return list(history or ())
+
+
+def check_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return a copy. It must come back from a saved run exactly as it went in."""
+    if metadata is None:
+        return {}
+    copy = normalize.json_copy(dict(metadata)) if isinstance(metadata, Mapping) else None
+    if not isinstance(copy, dict) or copy != metadata:
+        raise TypeError(
+            'metadata must be a dict of JSON values, such as {"user": "ada"}, since it is saved '
+            "with the run. Use str() on an id or a date, and a list for a tuple or a set."
+        )
+    return copy
 
 
 def check_positive(**limits: object) -> None:

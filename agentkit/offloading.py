@@ -68,7 +68,7 @@ def _set_aside(message: Message, excess: int, preview: int, is_latest: bool) -> 
 
 
 @tool(read_only=True)
-def read_result(label: str, start: int = 0, find: str = "") -> str:
+def read_result(label: str, start: int = 0, find: str = "") -> str | list[object]:
     """Read more of an earlier result that was cut short.
 
     Args:
@@ -91,4 +91,5 @@ def read_result(label: str, start: int = 0, find: str = "") -> str:
         # JSON is often one endless line, so this goes back only so far.
         start = max(start, text.rfind("\n", 0, found.start()) + 1, found.start() - PAGE // 10)
     end = start + PAGE
-    return text[start:end] + (read_on(result, end) if end < len(text) else "")
+    page = text[start:end] + (read_on(result, end) if end < len(text) else "")
+    return [page, *result.attachments] if result.attachments and start == 0 else page

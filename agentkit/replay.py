@@ -13,7 +13,7 @@ from typing import Any
 
 from . import files
 from .context import common_start
-from .messages import Message, Reply, ToolResults
+from .messages import Message, Reply, ToolResult, ToolResults, UserMessage
 from .models import Model, ModelError, Request
 from .trials import trial_number
 
@@ -166,10 +166,16 @@ def key(asked: Canonical) -> str:
 
 def _canonical_message(message: Message) -> dict[str, Any]:
     if isinstance(message, ToolResults):
-        return {"results": [[r.call.name, _lf(r.content), r.is_error] for r in message.results]}
+        rows = [[r.call.name, _lf(r.content), r.is_error, *_digests(r)] for r in message.results]
+        return {"results": rows}
     if isinstance(message, Reply):
         return {"model": _lf(message.text), "calls": [[c.name, c.args] for c in message.calls]}
-    return {"user": _lf(message.text)}
+    attached = {"attachments": _digests(message)} if message.attachments else {}
+    return {"user": _lf(message.text)} | attached
+
+
+def _digests(owner: UserMessage | ToolResult) -> list[str]:
+    return [attachment.digest for attachment in owner.attachments]
 
 
 def _as_lines(values: Iterable[object]) -> str:
@@ -189,6 +195,7 @@ def _parts(asked: Canonical) -> dict[str, str]:
     parts["the tools' parameters"] = key({tool["name"]: tool["input_schema"] for tool in tools})
     for number, message in enumerate(asked["messages"], 1):
         parts[f"message {number}"] = message.get("user") or key(message)
+        parts[f"the attachments of message {number}"] = ", ".join(message.get("attachments", []))
     parts["the trial's number"] = str(asked["trial"])
     return parts | {"the number of retries": str(asked["attempt"])}
 

@@ -3,19 +3,25 @@
 import json
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic
 
 from pydantic import Discriminator
+from typing_extensions import TypeVar
 
 from . import files
 from ._support.history import check_history, results_in, unanswered_in, with_subresults
+from ._support.json_answers import json_in
+from ._support.normalize import valid_text
+from .attachments import Attachment
 from .events import Event, Status
-from .messages import Message, ToolCall, ToolResult, ToolResults, Usage, new_id
+from .messages import Message, ToolCall, ToolResult, ToolResults, Usage, UserMessage, new_id
 
 FORMAT = files.Format("agentkit.run", version=1, noun="saved run")
 
+Output = TypeVar("Output", default=Any, covariant=True)  # the type given as `Agent(output=...)`
 Listener = Callable[[Event], object]
 Listeners = Listener | Sequence[Listener] | None
 
@@ -41,7 +47,7 @@ class Decision:
 
 
 @dataclass(repr=False)
-class Run:
+class Run(Generic[Output]):
     agent: str  # the definition's name
     # The whole conversation, earlier turns included. In a file, "role" says which kind each is.
     messages: list[Annotated[Message, Discriminator("role")]]
@@ -55,7 +61,8 @@ class Run:
     pause: Pause | None = None
     events: list[Annotated[Event, Discriminator("kind")]] = field(default_factory=list)
     id: str = field(default_factory=lambda: new_id("run"), compare=False)  # kept on resume
-    output: Any = None  # the answer as an instance of `Agent.output`, or as a dict once loaded
+    # The answer as an instance of `Agent.output`, or as JSON values once loaded. None until "done".
+    output: Output | Any = None
     # The runs of subagents that have not given their result yet, by the id of the Task call.
     children: dict[str, "Run"] = field(default_factory=dict)
     # The calls that have started, or may have, and have no result yet, by id.
@@ -63,6 +70,8 @@ class Run:
     decision: Decision | None = None  # a person's answer, until its call starts or has a result
     estimated_tokens: int = 0  # what a server did not report. Only the limit counts these
     saved_events: int = field(default=0, compare=False)  # so far, it was saved at every event
+    # Yours, such as the user's id, and never sent to the model. Subagents share the same dict.
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         outcome = f"text={self.text!r}" if self.status == "done" else f"reason={self.reason!r}"
@@ -77,6 +86,12 @@ class Run:
     def all_results(self) -> list[ToolResult]:
         """The results of the whole conversation and its subagents. Sum a total over these."""
         return list(with_subresults(self.root.progress()[0]))
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """All that the user has attached in this conversation, oldest first."""
+        turns = (message for message in self.root.messages if isinstance(message, UserMessage))
+        return [attachment for turn in turns for attachment in turn.attachments]
 
     def started_calls(self, this_turn: bool = False) -> list[ToolCall]:
         """Each call that ran in the conversation, or is under way. Count a limit over these."""
@@ -94,29 +109,28 @@ class Run:
         """The run that the user started: this one, unless it is a subagent's."""
         return self.parent.root if self.parent else self
 
-    def save(self, path: str | Path) -> None:
-        """Write the run as JSON. A crash leaves the old file or the new one, never half of one."""
+    def to_json(self) -> str:
+        """The run as text, for a database column. It holds each attachment once."""
         run = self.root.copy()  # a listener may be hearing from a subagent
         if waiting_run.get() is self.root and run.saved_events == len(run.events) - 1:
             run.saved_events += 1
-        try:
-            data = asdict(run) | {"output": _output_as_json(run)}
-            text = json.dumps(FORMAT.header | {"run": data}, ensure_ascii=False)
-            files.parse(Run, json.loads(text)["run"])  # or it would be found only when loading
-        except (TypeError, ValueError) as error:
-            advice = "Correct the hook or model function that put the value there."
-            raise ValueError(f"This run cannot be saved ({error}). {advice}") from None
-        files.write_whole(path, text, private=True)
+        text = _write(run)
         self.root.saved_events = run.saved_events
+        return text
+
+    @staticmethod
+    def from_json(text: str | bytes) -> "Run":
+        with FORMAT.reading():
+            return _read(text)
+
+    def save(self, path: str | Path) -> None:
+        """Write the run as JSON. A crash leaves the old file or the new one, never half of one."""
+        files.write_whole(path, self.to_json(), private=True)
 
     @staticmethod
     def load(path: str | Path) -> "Run":
         with FORMAT.reading(path):
-            data = json.loads(Path(path).expanduser().read_bytes())
-            FORMAT.check(data)
-            run = files.parse(Run, data["run"])
-            _check_loaded(run)
-            return run
+            return _read(Path(path).expanduser().read_bytes())
 
     # The rest is for the loop.
 
@@ -136,10 +150,19 @@ class Run:
             if child.messages or child.status != "running"  # else it has not begun
         }
         started, messages, events = dict(self.started), list(self.messages), list(self.events)
-        return replace(self, messages=messages, events=events, children=children, started=started)
+        return replace(
+            self,
+            messages=messages,
+            events=events,
+            metadata=deepcopy(self.metadata),
+            children=children,
+            started=started,
+        )
 
     def adopt(self, call_id: str, child: "Run") -> "Run":
-        child.parent, child.within = self, call_id
+        child.parent, child.within, child.metadata = self, call_id, self.metadata
+        for inner_id, inner in list(child.children.items()):
+            child.adopt(inner_id, inner)
         self.children[call_id] = child
         return child
 
@@ -210,12 +233,35 @@ current_run: ContextVar[Run | None] = ContextVar("current_run", default=None)
 waiting_run: ContextVar[Run | None] = ContextVar("waiting_run", default=None)
 
 
-def _output_as_json(run: Run) -> object:
-    """The JSON as the model wrote it, which is sure to give the same instance again."""
-    text = run.text
-    if run.output is None or not text:
-        return None
-    return json.loads(text[text.find("{") : text.rfind("}") + 1])
+def _write(run: Run) -> str:
+    attachments: dict[str, Attachment] = {}  # many messages and events can hold the same one
+
+    def refer_to(value: object) -> object:
+        if not isinstance(value, Attachment):
+            raise TypeError(f"JSON cannot hold a {type(value).__name__}")
+        attachments[str(value.reference)] = value
+        return value.reference
+
+    try:
+        # The JSON as the model wrote it is sure to give the same instance again.
+        output = json.loads(json_in(run.text) or "null") if run.output is not None else None
+        data = asdict(replace(run, output=output))
+        data = json.loads(json.dumps(data, default=refer_to))
+        files.parse(Run, data, attachments)  # or a fault would be found only when loading
+    except (TypeError, ValueError) as error:
+        advice = "Correct the tool, hook or model function that put the value there."
+        raise ValueError(f"This run cannot be saved ({error}). {advice}") from None
+    stored = {each.digest: each.base64 for each in attachments.values()}
+    whole = FORMAT.header | {"run": data, "attachments": stored}
+    return valid_text(json.dumps(whole, ensure_ascii=False))
+
+
+def _read(text: str | bytes) -> Run:
+    data = json.loads(text)
+    FORMAT.check(data)
+    run = files.parse(Run, data["run"], data.get("attachments", {}))
+    _check_loaded(run)
+    return run
 
 
 def _check_loaded(run: Run) -> None:

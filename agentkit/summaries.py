@@ -15,7 +15,7 @@ from .context import (
     show_call,
 )
 from .events import Summarised
-from .messages import Message, Reply, UserMessage
+from .messages import Message, Reply, ToolResult, UserMessage
 from .mistakes import check_function
 from .models import Model, ModelError, Request, reply_from
 from .run import current_run
@@ -79,8 +79,14 @@ def _ask(model: Model, system: str, text: str) -> str:
 def _as_text(message: Message) -> str:
     """As plain text, calls and results can go to a model that has no tools."""
     if isinstance(message, UserMessage):
-        return message.text if message.is_marker else f"User: {message.text}"
+        return message.text if message.is_marker else f"User: {message.text}{_names(message)}"
     if isinstance(message, Reply):
         parts = [message.text, *map(show_call, message.calls)]
         return f"Assistant: {' '.join(filter(None, parts))}"
-    return "\n".join(f"{'Error' if r.is_error else 'Result'}: {r.content}" for r in message.results)
+    return "\n".join(
+        f"{'Error' if r.is_error else 'Result'}: {r.content}{_names(r)}" for r in message.results
+    )
+
+
+def _names(owner: UserMessage | ToolResult) -> str:
+    return "".join(f" [Attached: {each.name}]" for each in owner.attachments)

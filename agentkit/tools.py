@@ -2,39 +2,56 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, Unpack, overload
+
+from typing_extensions import TypeVar
 
 from ._support import normalize
 from ._support.declared_schemas import read_declaration
 from ._support.function_schemas import read_function
 from ._support.model_validation import plain
 from ._support.result_text import to_json_text
-from ._support.signatures import call_parameters
+from ._support.signatures import hidden_parameters
 from ._support.validation_errors import BadArguments, Schema, Validator
+from .attachments import Attachment
 from .hooks import BeforeHook
-from .messages import ToolCall
+from .messages import ToolCall, ToolResult
 from .run import Run
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
-OPTIONS = ("read_only", "timeout", "polls", "guard", "untrusted", "sends")
 DEFAULT_TIMEOUT = 30.0
+
+# Covariant, so that different tools can share a list. A ParamSpec would not allow that.
+Function = TypeVar("Function", bound=Callable[..., Any], default=Any, covariant=True)
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class ToolError(Exception):
     """Raise this in a tool to tell the model what went wrong, and what to try instead."""
 
 
+class Options(TypedDict, total=False):
+    """What `@tool` and `Tool.from_schema` take. Each is explained as a field of `Tool`."""
+
+    read_only: bool
+    timeout: float | None
+    polls: bool
+    guard: BeforeHook | None
+    untrusted: bool
+    sends: bool | Callable[[ToolCall, Run], bool]
+
+
 @dataclass(frozen=True, eq=False)
-class Tool:
+class Tool(Generic[Function]):
     """Make one with `@tool` or `Tool.from_schema`. Calling it calls the function, unchecked."""
 
     name: str
     description: str
     input_schema: Schema = field(repr=False)
-    function: Callable[..., Any] = field(repr=False)
+    function: Function = field(repr=False)
     validator: Validator = field(repr=False)
     _: KW_ONLY
     read_only: bool = False  # it changes nothing, so it may run beside its neighbours
@@ -60,8 +77,15 @@ class Tool:
         if inspect.isasyncgenfunction(self.function):
             raise TypeError(f"An async tool cannot yield. Make {self.name} return a list.")
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.function(*args, **kwargs)
+    if TYPE_CHECKING:  # a type checker then knows the arguments and the result of a direct call
+
+        @property
+        def __call__(self) -> Function: ...
+
+    else:
+
+        def __call__(self, *args, **kwargs):
+            return self.function(*args, **kwargs)
 
     @property
     def declaration(self) -> dict[str, Any]:
@@ -74,7 +98,7 @@ class Tool:
 
     @classmethod
     def from_schema(
-        cls, declaration: dict[str, Any], function: Callable[..., Any], **options: Any
+        cls, declaration: dict[str, Any], function: Callable[..., Any], **options: Unpack[Options]
     ) -> "Tool":
         """Make a tool of `{name, description, input_schema or parameters}` and a function.
 
@@ -82,9 +106,9 @@ class Tool:
         """
         _check_options(options)
         name, description, schema, validator = read_declaration(declaration, function)
-        return cls(name, description, schema, function, validator, **options)
+        return Tool(name, description, schema, function, validator, **options)
 
-    def validate(self, call: ToolCall) -> tuple[ToolCall, dict[str, Any]]:
+    def validate(self, call: ToolCall, run: Run | None = None) -> tuple[ToolCall, dict[str, Any]]:
         """Return the call as hooks see it, and the keywords for the function.
 
         Both hold the validated arguments, defaults included. The call holds them as JSON values
@@ -94,14 +118,17 @@ class Tool:
             keywords = self.validator(call.args)
             checked = ToolCall(call.name, plain(keywords), call.id)
             if checked.malformed is None:
-                copies = {name: replace(checked) for name in self._call_parameters}
-                return checked, keywords | copies
+                ours = {
+                    name: run if kind is Run else replace(checked)
+                    for name, kind in self._hidden.items()
+                }
+                return checked, keywords | ours
         raise BadArguments("they must be one JSON object, with no NaN or infinity.")
 
     @cached_property
-    def _call_parameters(self) -> list[str]:
-        """A parameter such as `call: ToolCall` is hidden from the model, and gets the call."""
-        return call_parameters(self.function)
+    def _hidden(self) -> dict[str, type]:
+        """The parameters `call: ToolCall` and `run: Run` are ours to fill in, not the model's."""
+        return hidden_parameters(self.function)
 
 
 @dataclass
@@ -115,22 +142,29 @@ class ValidCall:
 
 
 @overload
-def tool(function: Callable[..., Any], /, **options: Any) -> Tool: ...
+def tool(function: F, /, *, name: str | None = None, **options: Unpack[Options]) -> Tool[F]: ...
 @overload
-def tool(**options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
-def tool(
-    function: Callable[..., Any] | None = None, /, **options: Any
-) -> Tool | Callable[[Callable[..., Any]], Tool]:
+def tool(*, name: str | None = None, **options: Unpack[Options]) -> Callable[[F], Tool[F]]: ...
+def tool(function: Any = None, /, *, name: str | None = None, **options: Unpack[Options]) -> Any:
     """Make a tool of a function: its name, its docstring and its type hints.
 
-    Use it bare, or with `read_only=True`, `timeout=SECONDS`, `polls=True`, `guard=HOOK`,
-    `untrusted=True` or `sends=True`.
+    Use it bare, or with options: `@tool(read_only=True)`. `name` replaces the function's name.
     """
     _check_options(options)
     if function is None:
-        return lambda function: tool(function, **options)
-    name, description, schema, validator = read_function(function)
+        return lambda function: tool(function, name=name, **options)
+    name, description, schema, validator = read_function(function, name)
     return Tool(name, description, schema, function, validator, **options)
+
+
+def as_result(call: ToolCall, value: object) -> ToolResult:
+    """A tool may return an attachment, alone or in a list with other values."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    attachments = [part for part in parts if isinstance(part, Attachment)]
+    if not attachments:
+        return ToolResult(call, as_text(value))
+    text = "\n".join(as_text(part) for part in parts if not isinstance(part, Attachment))
+    return ToolResult(call, text or "[See the attachment.]", attachments=attachments)
 
 
 def as_text(value: object) -> str:
@@ -138,6 +172,7 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else to_json_text(value)
 
 
-def _check_options(options: dict[str, Any]) -> None:
-    for name in options.keys() - OPTIONS:
-        raise TypeError(f"A tool has no option {name!r}. Use one of: {', '.join(OPTIONS)}.")
+def _check_options(options: Mapping[str, object]) -> None:
+    known = Options.__annotations__
+    for name in options.keys() - known:
+        raise TypeError(f"A tool has no option {name!r}. Use one of: {', '.join(known)}.")

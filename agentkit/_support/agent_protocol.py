@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from pydantic import BaseModel
-
 from ..context import Context
 from ..definition import AgentDefinition
 from ..hooks import AfterHook, BeforeHook, TextHook
+from ..messages import UserMessage
 from ..models import Model
 from ..run import Listeners, Run
 from ..tools import Tool
@@ -21,7 +20,7 @@ class AgentLike(Protocol):
     @property
     def subagents(self) -> Sequence[AgentDefinition]: ...
     @property
-    def output(self) -> type[BaseModel] | None: ...
+    def output(self) -> object: ...
     @property
     def before_run(self) -> Sequence[TextHook]: ...
     @property
@@ -49,4 +48,6 @@ class AgentLike(Protocol):
     @property
     def guards(self) -> list[str]: ...
 
-    def _start_or_resume(self, run: Run, on_event: Listeners = None, prompt: str = "") -> Run: ...
+    def _start_or_resume(
+        self, run: Run, on_event: Listeners = None, prompt: UserMessage | None = None
+    ) -> Run: ...

@@ -6,7 +6,7 @@ from inspect import Parameter
 from typing import Any
 
 from .json_schema import closed, validator_for
-from .signatures import bound_keywords, call_parameters, signature_of
+from .signatures import bound_keywords, hidden_parameters, signature_of
 from .validation_errors import Schema, Validator, bad_arguments, missing, unknown
 
 VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -34,7 +34,7 @@ def read_declaration(
     # A decorator may supply arguments itself, so only the outermost function says what is needed.
     taken = signature_of(function, follow_wrapped=False).parameters
     needed = {p.name for p in taken.values() if p.default is p.empty and p.kind not in VARIADIC}
-    needed -= set(call_parameters(function))
+    needed -= set(hidden_parameters(function))
     _check_fit(name, schema, function, needed)
     bound = bound_keywords(function) - set(schema.get("properties", ()))
     takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
@@ -55,7 +55,7 @@ def _check_fit(name: str, schema: Schema, function: Callable[..., Any], needed: 
     offered = {*schema.get("properties", ()), *schema.get("required", ())}
     if closed(schema).get("additionalProperties") is not False or "patternProperties" in schema:
         offered |= needed
-    keywords = dict.fromkeys([*offered, *call_parameters(function)])
+    keywords = dict.fromkeys([*offered, *hidden_parameters(function)])
     try:
         signature_of(function).bind_partial(**keywords)
         signature_of(function, follow_wrapped=False).bind(**keywords)

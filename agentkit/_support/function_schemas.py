@@ -17,21 +17,23 @@ import pydantic
 from pydantic_core import to_json
 
 from .model_validation import describe_problems, misreadings, schema_of, validate_json
-from .signatures import bound_keywords, call_parameters, resolve_hint, signature_of
+from .signatures import bound_keywords, hidden_parameters, resolve_hint, signature_of
 from .validation_errors import Schema, Validator, bad_arguments
 
 # A docstring's notes on parameters, in Google or Sphinx style. They go into the schema instead.
 PARAMETER_NOTES = re.compile(r"^(Args:|Arguments:|Parameters:|:param .*)$(\n+[ \t].*)*\n*", re.M)
 
 
-def read_function(function: Callable[..., Any]) -> tuple[str, str, Schema, Validator]:
+def read_function(
+    function: Callable[..., Any], name: str | None
+) -> tuple[str, str, Schema, Validator]:
     """The schema and the validator come from one source, the signature, so that they agree."""
     named = function
     while isinstance(named, partial) and not hasattr(named, "__name__"):
         named = named.func
-    if not callable(named) or not hasattr(named, "__name__"):
+    if not callable(named) or (name is None and not hasattr(named, "__name__")):
         raise TypeError("@tool goes on a function. Its options need names: @tool(read_only=True).")
-    name, docstring = named.__name__, inspect.getdoc(named) or ""
+    name, docstring = named.__name__ if name is None else name, inspect.getdoc(named) or ""
     parameters = _parameters_for_model(function, name)
     documented = docstring_parser.parse(docstring).params
     notes = {note.arg_name: note.description for note in documented if note.description}
@@ -65,7 +67,7 @@ def read_function(function: Callable[..., Any]) -> tuple[str, str, Schema, Valid
 
 
 def _parameters_for_model(function: Callable[..., Any], name: str) -> list[inspect.Parameter]:
-    hidden, parameters = {*call_parameters(function), *bound_keywords(function)}, []
+    hidden, parameters = {*hidden_parameters(function), *bound_keywords(function)}, []
     for parameter in signature_of(function).parameters.values():
         where = f"Parameter {parameter.name!r} of {name}"
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):

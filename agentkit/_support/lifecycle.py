@@ -16,7 +16,7 @@ from .limits import release_tokens, replies_by_step
 from .runtime import Runtime, active, combine, emit, runtime_of
 
 
-def begin(agent: AgentLike, run: Run, on_event: Listeners, prompt: str) -> None:
+def begin(agent: AgentLike, run: Run, on_event: Listeners, prompt: UserMessage | None) -> None:
     if run.status == "running" and run.events:
         recover(run)  # it was saved in a process that then died
     reopen(run)
@@ -65,13 +65,13 @@ def _read_history(run: Run, runtime: Runtime) -> int:
     return 0
 
 
-def _add_prompt(agent: AgentLike, run: Run, prompt: str) -> list[Screened]:
+def _add_prompt(agent: AgentLike, run: Run, prompt: UserMessage) -> list[Screened]:
     """Add the user's message to the history, unless a `before_run` hook refuses it."""
-    text, events = run_text_hooks(agent.before_run, "input", prompt, run)
+    text, events = run_text_hooks(agent.before_run, "input", prompt.text, run)
     if isinstance(text, Deny):
         run.end("blocked", text.reason)
     else:
-        run.messages.append(UserMessage(text))
+        run.messages.append(UserMessage(text, attachments=prompt.attachments))
     return events
 
 

@@ -22,7 +22,8 @@ def messages_to_send(agent: AgentLike, run: Run, step: int) -> list[Message]:
         view = runtime.views[run.id] = View(agent.context)
         if isinstance(agent.context, Window) and not run.parent:
             view.state = runtime.caches.setdefault(agent.context, view.state)
-    kept = view.update(run.messages, structured_output.repair(run) if agent.output else ())
+    repair = structured_output.repair(agent.output, run) if agent.output else ()
+    kept = view.update(run.messages, repair)
     added = view.sent[kept:]
     if not isinstance(agent.context, Window):  # your own may have put in an untrusted note
         record_untrusted(run, added)

@@ -22,7 +22,7 @@ from .validation_errors import Schema, dotted, invalid, missing, unknown
 def schema_of(model: type[pydantic.BaseModel]) -> Schema:
     schema = model.model_json_schema(schema_generator=_NoTitles)
     schema.pop("title", None)
-    return {"type": "object", "properties": {}} | schema
+    return schema if "items" in schema else {"type": "object", "properties": {}} | schema
 
 
 class _NoTitles(GenerateJsonSchema):
@@ -75,7 +75,7 @@ def _problem(schema: Schema, error: Any) -> str:
     if error["type"] == "value_error":  # raised by the author's own validator
         raised = error.get("ctx", {}).get("error", error["msg"])
         return f"{dotted(path)}: {_message_for_model(raised)}"
-    rule = expand_refs(schema["properties"].get(path[0], {}) if path else {}, schema, "enum")
+    rule = expand_refs(_rule_at(path[:1], schema) if path else {}, schema, "enum")
     choices = expand_refs(_rule_at(path, schema), schema, "enum")
     if len(path) > 1 and "anyOf" in rule and ("'enum'" in str(rule) or not _has_choices(choices)):
         path = path[:1]  # the rest of the path may be pydantic's name for a branch

@@ -38,13 +38,13 @@ def arguments(call: Any) -> None:
     set_field(call, "args", args)
 
 
-def list_of(owner: object, name: str, kind: type, expected: str) -> None:
+def list_of(owner: object, name: str, kind: type, expected: str, make: type = list) -> None:
     value = getattr(owner, name)
     items = list(value) if hasattr(value, "__iter__") else [None]
     for item in items:
         if not isinstance(item, kind):
             raise TypeError(f"{type(owner).__name__}.{name} must be {expected}.")
-    set_field(owner, name, items)
+    set_field(owner, name, make(items))
 
 
 def add_mark(result: Any, mark: str) -> None:

@@ -39,7 +39,8 @@ def why_stuck(agent: AgentLike, run: Run) -> str:
     results = list(results_in(recent))[-(new + MAX_REPEATS - 1) :]
     if len(results) < MAX_REPEATS or (new == 1 and results[-1].call.args != results[-2].call.args):
         return ""  # the usual case, and far quicker than the search
-    for (_, _, call), series in groupby(results, lambda r: (r.content, r.is_error, r.call)):
+    alike = groupby(results, lambda r: (r.call, r.content, r.is_error, r.attachments))
+    for (call, *_), series in alike:
         if len(list(series)) >= MAX_REPEATS:
             tool = agent.allowed.get(call.name)
             if tool is None or not tool.polls:

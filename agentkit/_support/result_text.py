@@ -28,6 +28,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from ..attachments import Attachment
 from .errors import log_exception
 
 MAX_ITEMS = 100_000  # items or table cells, since a generator or an array can be vast
@@ -228,6 +229,8 @@ def _bytes_as_text(data: bytes) -> str:
 
 def _described(value: object) -> str:
     kind = type(value)
+    if kind is Attachment:
+        return f"[Left out: {value}. A tool must return it alone, or as an item of a list.]"
     with suppress(Exception):
         if kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__:
             return str(value)

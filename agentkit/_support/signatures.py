@@ -10,8 +10,9 @@ from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, ForwardRef, Union, get_args, get_origin
 
 from ..messages import ToolCall
+from ..run import Run
 
-CALL_HINT = re.compile(r"""(\w+\.|Optional\[|Union\[|Annotated\[|None|[|,'" ])*ToolCall\b.*""")
+HINT_PREFIX = r"""(\w+\.|Optional\[|Union\[|Annotated\[|None|[|,'" ])*"""
 # From Python 3.14, a hint that names something undefined raises, unless it may stay a reference.
 FORWARDREF = 3  # of `annotationlib.Format`
 LAZY: dict[str, Any] = {"annotation_format": FORWARDREF} if sys.version_info >= (3, 14) else {}
@@ -48,24 +49,27 @@ def resolve_hint(hint: Any, function: Callable[..., Any]) -> Any:
     return typing.get_type_hints(holder, names, include_extras=True)["hint"]
 
 
-def call_parameters(function: Callable[..., Any]) -> list[str]:
-    """A parameter of type ToolCall gets the call itself. The model neither sees nor sets it."""
+def hidden_parameters(function: Callable[..., Any]) -> dict[str, type]:
+    """A parameter of type ToolCall or Run gets that object. The model neither sees nor sets it."""
     parameters = signature_of(function).parameters.values()
-    return [each.name for each in parameters if _is_call(each.annotation, function)]
+    pairs = ((each, kind) for each in parameters for kind in (ToolCall, Run))
+    return {each.name: kind for each, kind in pairs if _names(each.annotation, kind, function)}
 
 
-def _is_call(hint: Any, function: Callable[..., Any]) -> bool:
+def _names(hint: Any, kind: type, function: Callable[..., Any]) -> bool:
     try:
         hint = resolve_hint(hint, function)
     except Exception:  # it was imported only for a type checker, or inside another function
-        return bool(CALL_HINT.fullmatch(str(getattr(hint, "__forward_arg__", hint))))
+        text = str(getattr(hint, "__forward_arg__", hint))
+        return bool(re.match(rf"{HINT_PREFIX}{kind.__name__}\b", text))
     if type(hint).__name__ == "TypeAliasType":  # type Call = ToolCall
-        return _is_call(hint.__value__, function)
+        return _names(hint.__value__, kind, function)
     if get_origin(hint) is Annotated:
-        return _is_call(get_args(hint)[0], function)
+        return _names(get_args(hint)[0], kind, function)
     if get_origin(hint) in (Union, UnionType):
-        return any(_is_call(member, function) for member in get_args(hint))
-    return getattr(hint, "__supertype__", hint) is ToolCall  # also a NewType of it
+        return any(_names(member, kind, function) for member in get_args(hint))
+    hint = getattr(hint, "__supertype__", hint)  # a NewType
+    return (get_origin(hint) or hint) is kind  # also Run[Invoice]
 
 
 def _innermost(function: Callable[..., Any]) -> Any:

@@ -1,19 +1,20 @@
-"""Structured output: the answer is JSON that fits a pydantic model, or it is asked for again.
+"""Structured output: the answer is JSON that fits a type, or it is asked for again.
 
 It travels as ordinary text, so it needs nothing from the provider, and `on_answer` hooks see it.
 """
 
 import json
-import re
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from typing import Any, cast, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import from_json
 
 from ..events import Replied
 from ..messages import Message, Reply, UserMessage
 from ..run import Run
 from ..tools import ToolError
+from .json_answers import json_in
 from .model_validation import (
     describe_problems,
     misreadings,
@@ -26,45 +27,41 @@ from .normalize import json_copy
 from .validation_errors import BadArguments, summary
 
 MISFIT = "The answer does not fit the schema: "
-# Only the end is sought, since some chat templates write the opening tag for the model.
-END_OF_THINKING = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]", re.I)
-FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+\w*+(.*)\1", re.S)
 
 
-def instructions(output: type[BaseModel]) -> str:
-    schema = json.dumps(schema_of(output), ensure_ascii=False, sort_keys=True)
-    return f"Give your final answer as one JSON object, and nothing else. Its schema:\n{schema}"
+def model_of(output: Any) -> type[BaseModel]:
+    """A list or a dataclass is wrapped, so that all three kinds are checked in one way."""
+    is_class = isinstance(output, type)
+    if (get_origin(output) or output) is list or (is_class and is_dataclass(output)):
+        return RootModel[output]
+    if is_class and issubclass(output, BaseModel) and not issubclass(output, RootModel):
+        return cast(type[BaseModel], output)
+    raise TypeError(
+        "output takes a pydantic model's class with named fields, a dataclass or a list: "
+        "output=Ticket, or output=list[Ticket]."
+    )
 
 
-def read_answer(output: type[BaseModel], run: Run, reply: Reply, text: str) -> Reply:
+def instructions(output: object) -> str:
+    schema = schema_of(model_of(output))
+    kind, text = schema["type"], json.dumps(schema, ensure_ascii=False, sort_keys=True)
+    return f"Give your final answer as one JSON {kind}, and nothing else. Its schema:\n{text}"
+
+
+def read_answer(output: object, run: Run, reply: Reply, text: str) -> Reply:
     """Set `run.output`, or mark the reply as malformed, which makes the loop ask again."""
     try:
-        run.output = validate_answer(output, json_in(text))
+        run.output = validate_answer(model_of(output), json_in(text))
     except BadArguments as problem:
         return replace(reply, stop="malformed", detail=f"{MISFIT}{problem}")
     return reply
 
 
-def json_in(text: str) -> str:
-    """The JSON object that stands alone, or alone in a code fence, after any thinking.
-
-    JSON within a sentence may be an example or a guess, so it is no answer.
-    """
-    ends = [found.end() for found in END_OF_THINKING.finditer(text)]
-    for start in [0, *ends[:20]]:  # the answer may itself quote such a tag
-        answer = text[start:].strip()
-        answer = fenced[2] if (fenced := FENCED.fullmatch(answer)) else answer
-        try:
-            if isinstance(from_json(answer, allow_inf_nan=False), dict):
-                return answer
-        except ValueError:
-            continue
-    raise BadArguments("it is not one valid JSON object, with nothing before or after it")
-
-
-def validate_answer(output: type[BaseModel], text: str) -> BaseModel:
+def validate_answer(output: type[BaseModel], text: str) -> object:
     """Check the answer as a tool's arguments are checked, except that it may say more."""
-    sent, schema = from_json(text), schema_of(output)
+    sent, schema = from_json(text or "null"), schema_of(output)
+    if not isinstance(sent, list if (kind := schema["type"]) == "array" else dict):
+        raise BadArguments(f"it is not one valid JSON {kind}, with nothing before or after it")
     try:
         found = validate_json(output, schema, text, sent)
     except ValidationError as error:
@@ -80,13 +77,14 @@ def validate_answer(output: type[BaseModel], text: str) -> BaseModel:
             problems.append("it must hold no NaN or infinity")
     if problems:
         raise BadArguments(summary(problems))
-    return found
+    return found.root if isinstance(found, RootModel) else found
 
 
-def repair(run: Run) -> list[Message]:
+def repair(output: object, run: Run) -> list[Message]:
     """The answer that did not fit, and why. They go into one request, and not into the history."""
     replies = (event.reply for event in reversed(run.events) if isinstance(event, Replied))
     last = next(replies, Reply())
     if not last.detail.startswith(MISFIT):
         return []
-    return [Reply(last.text), UserMessage(f"{last.detail}. Send the corrected JSON object.")]
+    kind = schema_of(model_of(output))["type"]
+    return [Reply(last.text), UserMessage(f"{last.detail}. Send the corrected JSON {kind}.")]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .. import mistakes
 from ..context import list_calls, outcome_line
-from ..messages import ToolCall, ToolResult, new_id, refusal
+from ..messages import ToolCall, ToolResult, UserMessage, new_id, refusal
 from ..run import Pause, Run
 from ..tools import Tool
 from .agent_protocol import AgentLike
@@ -31,7 +31,8 @@ def run_subagent(agent: AgentLike, run: Run, call: ToolCall) -> ToolResult | Pau
             raise Cancelled  # the run was stopped while this thread was starting
         child = run.children.get(call.id) or run.adopt(call.id, Run(call.args["agent"], []))
     if child.status in ("running", "paused", "interrupted", "failed"):
-        subagent._start_or_resume(child, prompt="" if child.messages else call.args["prompt"])
+        prompt = None if child.messages else UserMessage(call.args["prompt"])
+        subagent._start_or_resume(child, prompt=prompt)
 
     if child.pause:
         return replace(child.pause, id=new_id("pause"))
