@@ -4,9 +4,9 @@ import inspect
 import re
 import reprlib
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, get_args
 
@@ -14,6 +14,7 @@ from ._support.errors import describe_error
 from ._support.evaluation_report import Report
 from ._support.hook_metadata import name_of
 from ._support.outages import CircuitBreaker
+from .attachments import Attachment
 from .events import Replied, Status
 from .loop import Agent
 from .messages import Reply
@@ -37,6 +38,8 @@ class Task:
     checks: Sequence[Check]
     name: str = ""  # for the report, in place of the message
     status: Status = "done"  # how the run must end, such as "paused" where a person must be asked
+    attachments: Sequence[Attachment] = field(default=(), repr=False, hash=False)
+    metadata: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.message, str) or not self.message.strip():
@@ -112,7 +115,8 @@ def evaluate(
         try:
             with _fresh(world) as state:
                 agent = make_agent(state)
-                run = replace(agent, model=partial(breaker.ask, agent.model)).run(task.message)
+                agent = replace(agent, model=partial(breaker.ask, agent.model))
+                run = agent.run(task.message, attachments=task.attachments, metadata=task.metadata)
                 failures[:] = task.failures(run, state)
         except Exception as error:
             if run is not None:  # the world failed to close, and the trace is still worth having

@@ -25,7 +25,7 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accept
 DEFAULT_TIMEOUT = 30.0
 
 # Covariant, so that different tools can share a list. A ParamSpec would not allow that.
-Function = TypeVar("Function", bound=Callable[..., Any], default=Any, covariant=True)
+Function = TypeVar("Function", default=Any, covariant=True)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -51,7 +51,7 @@ class Tool(Generic[Function]):
     name: str
     description: str
     input_schema: Schema = field(repr=False)
-    function: Function = field(repr=False)
+    function: Callable[..., Any] = field(repr=False)
     validator: Validator = field(repr=False)
     _: KW_ONLY
     read_only: bool = False  # it changes nothing, so it may run beside its neighbours
@@ -106,7 +106,7 @@ class Tool(Generic[Function]):
         """
         _check_options(options)
         name, description, schema, validator = read_declaration(declaration, function)
-        return Tool(name, description, schema, function, validator, **options)
+        return cls(name, description, schema, function, validator, **options)
 
     def validate(self, call: ToolCall, run: Run | None = None) -> tuple[ToolCall, dict[str, Any]]:
         """Return the call as hooks see it, and the keywords for the function.

@@ -19,8 +19,9 @@ from .schema_parts import child, expand_refs, follow_ref
 from .validation_errors import Schema, dotted, invalid, missing, unknown
 
 
-def schema_of(model: type[pydantic.BaseModel]) -> Schema:
-    schema = model.model_json_schema(schema_generator=_NoTitles)
+def schema_of(kind: Any) -> Schema:
+    write = getattr(kind, "model_json_schema", None) or pydantic.TypeAdapter(kind).json_schema
+    schema = write(schema_generator=_NoTitles)
     schema.pop("title", None)
     return schema if "items" in schema else {"type": "object", "properties": {}} | schema
 

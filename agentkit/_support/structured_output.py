@@ -43,7 +43,8 @@ def model_of(output: Any) -> type[BaseModel]:
 
 
 def instructions(output: object) -> str:
-    schema = schema_of(model_of(output))
+    model_of(output)  # which refuses any other kind
+    schema = schema_of(output)
     kind, text = schema["type"], json.dumps(schema, ensure_ascii=False, sort_keys=True)
     return f"Give your final answer as one JSON {kind}, and nothing else. Its schema:\n{text}"
 
@@ -86,5 +87,5 @@ def repair(output: object, run: Run) -> list[Message]:
     last = next(replies, Reply())
     if not last.detail.startswith(MISFIT):
         return []
-    kind = schema_of(model_of(output))["type"]
+    kind = schema_of(output)["type"]
     return [Reply(last.text), UserMessage(f"{last.detail}. Send the corrected JSON {kind}.")]

@@ -20,6 +20,7 @@ from agentkit import (
     tool,
 )
 from agentkit.context import window
+from agentkit.evaluation import Task, evaluate
 from agentkit.files import FormatError
 from agentkit.forking import fork
 from agentkit.offloading import offload, read_result
@@ -245,3 +246,12 @@ def test_an_offloaded_picture_can_be_read_again():
     label = browse(offload(7_000))[0].results[1].label
     run, _ = browse(offload(7_000), Reply(calls=[ToolCall("read_result", {"label": label})]))
     assert [each.name for each in run.results[-1].attachments] == ["1.png"]
+
+
+def test_an_evals_task_brings_its_attachments_and_metadata():
+    def has_both(run, world):
+        return (run.attachments, run.metadata) == ([Attachment(PDF)], {"user": "ada"})
+
+    task = Task("Read.", [has_both], attachments=[Attachment(PDF)], metadata={"user": "ada"})
+    report = evaluate(lambda world: agent_with(scripted(".")), [task], repeats=1, quiet=True)
+    assert [trial.passed for trial in report.trials] == [True]

@@ -188,3 +188,14 @@ def test_a_validator_tells_the_model_only_what_was_written_for_it(check, told):
     assert (result.ran, run.status) == (False, "failed")
     for text in (result.content, run.reason):
         assert told in text and "dummy" not in text
+
+
+def test_a_tool_can_be_given_another_name():
+    def pay(amount: int) -> int:
+        return amount
+
+    named = [tool(name="pay_out", read_only=True)(pay), tool(pay, name="pay_out")]
+    assert [(each.name, each(amount=2)) for each in named] == [("pay_out", 2)] * 2
+    for name in ("pay out", ""):
+        with pytest.raises(ValueError, match="refuse the tool name"):
+            tool(pay, name=name)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Literal
 
@@ -153,7 +154,7 @@ def test_it_survives_a_pause_and_is_saved_as_plain_data(tmp_path):
     assert Ticket.model_validate(Run.load(tmp_path / "run.json").output) == run.output == TICKET
 
 
-@pytest.mark.parametrize("output", [dict, TICKET, RootModel[list[int]], list[Ticket]])
+@pytest.mark.parametrize("output", [dict, TICKET, RootModel[list[int]], str])
 def test_output_must_be_a_model_with_fields(output):
     with pytest.raises(TypeError, match="output=Ticket"):
         make_agent("Hi.", output=output)
@@ -169,3 +170,57 @@ def test_a_saved_output_gives_the_same_instance_whatever_its_aliases(tmp_path):
     Run.load(tmp_path / "run.json").save(tmp_path / "again.json")
     again = Renamed.model_validate(Run.load(tmp_path / "again.json").output)
     assert (again.total, again.item) == (7, "lamp")
+
+
+@dataclass
+class Line:
+    amount: float
+    due: date | None = None
+
+    def __post_init__(self):
+        if self.amount < 0:
+            raise ValueError("it cannot be negative")
+
+
+LINE = '{"amount": 4.5, "due": "2027-01-09"}'
+
+
+@pytest.mark.parametrize(
+    ("output", "text", "expected"),
+    [
+        (Line, LINE, Line(4.5, date(2027, 1, 9))),
+        (list[Line], f"```json\n[{LINE}]\n```", [Line(4.5, date(2027, 1, 9))]),
+        (list[Ticket], f"<think>[1] or {{}}?</think>[{GOOD}]", [TICKET]),
+        (list[str], "[]", []),
+        (Ticket, f'<think>The form is {{"topic": T}}.</think>\n{GOOD}', TICKET),
+    ],
+)
+def test_a_list_or_a_dataclass_is_an_answer_too_and_can_be_saved(output, text, expected):
+    run = make_agent(model=scripted(text), output=output).run("Go.")
+    assert (run.status, run.output) == ("done", expected)
+    loaded = Run.from_json(run.to_json())
+    assert RootModel[output].model_validate(loaded.output).root == expected
+    assert Run.from_json(loaded.to_json()) == loaded
+
+
+@pytest.mark.parametrize(
+    ("output", "bad", "told"),
+    [
+        (list[Line], f'{{"items": [{LINE}]}}', "not one valid JSON array"),
+        (list[Line], '[{"amount": 1}, {}]', "amount"),
+        (list[Line], '[{"amount": -1}]', "it cannot be negative"),
+        (list[int], "[true]", "integer"),
+        (list[float], "[1e999]", "infinity"),
+        (Line, f"[{LINE}]", "not one valid JSON object"),
+        (Line, '{"amount": "much"}', "number"),
+        (Line, '{"amount": true}', "number"),
+    ],
+)
+def test_a_list_or_a_dataclass_that_does_not_fit_is_asked_for_again(output, bad, told):
+    seen = []
+    run = make_agent(model=lambda r: seen.append(r) or Reply(bad), output=output).run("Go.")
+    kind = "object" if output is Line else "array"
+    assert (run.status, run.output) == ("failed", None)
+    assert f"one JSON {kind}" in seen[0].system
+    assert told in seen[1].messages[-1].text
+    assert seen[1].messages[-1].text.endswith(f"corrected JSON {kind}.")

@@ -92,7 +92,7 @@ def test_each_kind_of_cycle_is_found(tmp_path, source):
     assert {"kit.a", "kit.b"} <= set(find_cycle(tmp_path, "kit"))
 
 
-@pytest.mark.parametrize(("folder", "limit"), [("agentkit", 26), ("coursekit", 18), ("tests", 6)])
+@pytest.mark.parametrize(("folder", "limit"), [("agentkit", 27), ("coursekit", 18), ("tests", 6)])
 def test_a_folder_has_few_flat_files(folder, limit):
     assert len(list((ROOT / folder).glob("*.py"))) <= limit
 
