@@ -24,7 +24,9 @@ BROUGHT_BY = {
     "docstring_parser": "docstring-parser",
     "google": "google-genai",
     "IPython": "ipywidgets",
+    "PIL": "pillow",
     "pydantic_core": "pydantic",
+    "typing_extensions": "typing-extensions",
     "yaml": "pyyaml",
 }
 

@@ -102,6 +102,7 @@ def test_a_part_brings_no_other():
         "jsonschema",
         "openai",
         "pydantic",
+        "typing-extensions",
     ]
 
 
