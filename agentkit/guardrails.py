@@ -7,7 +7,7 @@
     before_run=[check_input(...)]    # what the user wrote
 
 `tool` is a tool, its name, or a list of those. `reason=` replaces a guardrail's own wording.
-`hooks.py` shows how the agent runs them.
+An argument inside another is named as "payment.amount". `hooks.py` shows how the agent runs them.
 """
 
 import re
@@ -17,6 +17,7 @@ from json import JSONDecodeError
 from typing import Protocol
 
 from ._support import tallies
+from ._support.argument_paths import value_at
 from ._support.hook_metadata import Needs, label, name_of
 from ._support.redaction import API_KEY, CARD, EMAIL, PHONE, Pattern, compile_all
 from .hooks import Ask, BeforeHook, Deny, TextHook
@@ -91,7 +92,7 @@ def limit_amount(
     def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
         if call.name not in tools:
             return None
-        amount = as_amount(call.args.get(argument))
+        amount = as_amount(value_at(call.args, argument))
         if amount is None:
             return Deny(f"The {argument} must be a number above 0.")
         if amount > limit:
@@ -109,7 +110,7 @@ def limit_total(
     tools, limit = _names(tool), _limit(most)
 
     def amount_of(call: ToolCall) -> Fraction | int:
-        return as_amount(call.args.get(argument)) or 0
+        return as_amount(value_at(call.args, argument)) or 0
 
     def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
         if call.name not in tools:
@@ -148,7 +149,7 @@ def limit_calls(
     scope = f" per {argument or name_of(per)}" if per else ""
 
     def group(call: ToolCall) -> object:
-        return per(call) if callable(per) else per and call.args.get(per)
+        return per(call) if callable(per) else per and value_at(call.args, per)
 
     def hook(call: ToolCall, run: Run) -> Ask | Deny | None:
         if call.name not in tools:

@@ -11,6 +11,7 @@ from pydantic import PydanticUserError
 
 from ._support import normalize
 from ._support.agent_protocol import AgentLike
+from ._support.argument_paths import paths_towards
 from ._support.hook_metadata import Needs, name_of, needs_of
 from ._support.live_models import connect
 from ._support.runtime import is_active
@@ -95,8 +96,8 @@ def _check_hook(hook: object, seam: str, tools: dict[str, Tool]) -> Needs:
     for tool in (*needs.tools, *needs.earlier):
         if tool not in tools:
             raise ValueError(f"{name} names {tool!r}, which is no tool here.{_hint(tool, tools)}")
-        # A schema that lists no properties gives nothing to check against.
-        known = tools[tool].input_schema.get("properties", [needs.argument])
+        schema = tools[tool].input_schema
+        known = dict.fromkeys(paths_towards(needs.argument or "", schema, schema))
         if needs.argument is not None and needs.argument not in known:
             problem = f"{name} names {needs.argument!r}, which is no parameter of {tool}."
             raise ValueError(problem + _hint(needs.argument, known))

@@ -12,7 +12,7 @@ class Needs:
     """What a hook counts on. A mistyped name would guard nothing, so `Agent` checks each one."""
 
     tools: Sequence[str] = ()  # the tools that it guards
-    argument: str | None = None  # a parameter of each of those tools
+    argument: str | None = None  # a parameter of each of those tools, or a path into one
     earlier: Sequence[str] = ()  # tools whose results it must have seen, even from the same reply
     seams: Sequence[str] = ("before_tool",)  # where it can go
 

@@ -8,6 +8,7 @@ import pytest
 from helpers.agents import add, call, calls, make_agent, refund_tool
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 from agentkit import Deny, Run, Tool, ToolError, tool
 from agentkit.guardrails import (
@@ -348,3 +349,98 @@ def test_each_guardrail_is_named_for_what_it_does():
         "limit_calls(read <= 3 per path each turn)",
         "ask_before(add/read)",
     ]
+
+
+# Nested arguments
+
+
+class Payment(BaseModel):
+    amount: Decimal = Decimal(300)
+    payee: str = "ada"
+    fee: "Payment | None" = None
+
+
+@tool
+def send(payment: Payment | None = None, batch: list[Payment] = (), extra: dict | None = None):
+    return "Paid."
+
+
+def payments(*made):
+    return [call("send", payment=payment) for payment in made]
+
+
+def declared_send(**schema):
+    declaration = {"name": "send", "parameters": {"type": "object", **schema}}
+    return Tool.from_schema(declaration, lambda **args: "Paid.")
+
+
+@pytest.mark.parametrize(
+    ("hook", "expected"),
+    [
+        (limit_amount(send, "payment.amount", 300), [True, False, True, True, False]),
+        (limit_total(send, "payment.amount", 700), [True, True, False, False, False]),
+        (limit_amount(send, "payment.fee.amount", 5), [False, False, False, True, False]),
+        (limit_calls(send, 1, per="payment.payee"), [True, False, True, False, True]),
+    ],
+)
+def test_each_limit_reads_a_nested_argument(hook, expected):
+    made = payments({}, {"amount": "400"}, {"payee": "bob"}, {"fee": {"amount": 5}}, None)
+    assert ran(attempt([send], [hook], *made)) == expected
+
+
+def test_a_nested_total_holds_across_turns_and_a_save():
+    hooks = [limit_total(send, "payment.amount", 500)]
+    first = Run.from_json(attempt([send], hooks, *payments({"amount": 400})).to_json())
+    made = payments({"amount": 101}, {"amount": 100})
+    assert ran(attempt([send], hooks, *made, history=first.messages)) == [False, True]
+
+
+@pytest.mark.parametrize("limit", [limit_amount, limit_total])
+@pytest.mark.parametrize(
+    "args",
+    [
+        {},
+        {"amount": 5},
+        *({"payment": each} for each in (None, 5, "amount", {}, [{"amount": 5}])),
+        *({"payment": {"amount": each}} for each in (None, True, "five", -5, [5], {"value": 5})),
+        {"payment.amount": 5, "payment": {"amount": 900}},
+        {"payment.amount": 900, "payment": {"amount": 5}},
+    ],
+)
+def test_a_nested_amount_that_cannot_be_read_is_denied(limit, args):
+    hook = limit("send", "payment.amount", 500, ask=True)
+    [result] = attempt([declared_send()], [hook], call("send", **args)).results
+    assert result.content == "Denied: The payment.amount must be a number above 0."
+
+
+def test_a_name_may_have_a_dot_of_its_own():
+    inner = {"properties": {"net.usd": {}}}
+    dotted = declared_send(properties={"page": {"type": "integer"}, "page.size": {}, "a.b": inner})
+    hooks = [limit_amount("send", "page.size", 5), limit_amount("send", "a.b.net.usd", 5)]
+    made = [
+        call("send", **{"page": 9, "page.size": size, "a.b": {"net.usd": usd}})
+        for size, usd in [(5, 5), (6, 5), (5, 6)]
+    ]
+    assert ran(attempt([dotted], hooks, *made)) == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("path", "hint"),
+    [
+        ("payment.amuont", "Did you mean 'payment.amount'"),
+        ("paymnet.amount", "Use one of: payment, batch, extra"),
+        ("payment.fee.amuont", "Did you mean 'payment.fee.amount'"),
+        ("payment.amount.value", "Did you mean 'payment.amount'"),
+        ("payment.", "Did you mean 'payment'"),
+        ("batch.amount", "Use one of: payment, batch, extra"),
+    ],
+)
+def test_a_wrong_path_is_caught_when_the_agent_is_made(path, hint):
+    for hook in (limit_total(send, path, 5), limit_calls(send, 5, per=path)):
+        with pytest.raises(ValueError, match=f"no parameter of send.*{hint}"):
+            make_agent(tools=[send], before_tool=[hook])
+
+
+def test_any_path_may_lead_into_a_dict():
+    made = [call("send", extra={"tip": {"usd": usd}}) for usd in (5, 6)]
+    assert ran(attempt([send], [limit_amount(send, "extra.tip.usd", 5)], *made)) == [True, False]
