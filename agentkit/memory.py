@@ -32,7 +32,7 @@ class NoteError(ToolError, ValueError):
 
 @dataclass(frozen=True)
 class Note:
-    id: int  # counts from 1 for each user, and is never used again
+    id: int  # counts from 1 for each user, and is not used again until `forget_all`
     text: str
     kind: Kind
     source: str
@@ -157,7 +157,7 @@ class Memory:
             rows = database.execute(
                 "SELECT * FROM notes WHERE key BETWEEN ? AND ? AND kind = coalesce(?, kind) "
                 "ORDER BY key DESC LIMIT ?",
-                [index.key(1), index.key(IDS_PER_OWNER - 1), kind, -1 if last is None else last],
+                [*index.key_range, kind, -1 if last is None else last],
             )
             return [_note(*row) for row in rows][::-1]
 
@@ -179,6 +179,13 @@ class Memory:
         with self._open(write=True, erase=True) as (database, index):
             index.remove(_read(database, index, note_id).id)
             database.execute("DELETE FROM notes WHERE key = ?", [index.key(note_id)])
+
+    def forget_all(self) -> int:
+        """Erase this user's notes and name from the file. Return how many notes there were."""
+        with self._open(write=True, erase=True) as (database, index):
+            index.remove_owner()
+            gone = database.execute("DELETE FROM notes WHERE key BETWEEN ? AND ?", index.key_range)
+            return gone.rowcount
 
     def erase_guard(self, call: ToolCall, run: Run) -> Ask | Deny | None:
         """Erased text cannot be brought back, so a person sees it first."""
@@ -212,6 +219,9 @@ class Memory:
             if erase:  # secure_delete misses the copies left where SQLite once moved a row
                 try:
                     database.execute("VACUUM")
+                    # A program such as a backup tool may have turned write-ahead logging on.
+                    if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                        raise sqlite3.OperationalError("another program is reading it")
                 except sqlite3.OperationalError as error:
                     saved = f"The change was saved, but {self.path} may still hold the old text"
                     raise OSError(f"{saved}: {error}.") from None

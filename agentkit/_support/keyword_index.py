@@ -115,15 +115,27 @@ class Index:
         self._sql("INSERT INTO postings (rowid, terms) VALUES (?, ?)", [key, held])
         return text_id
 
+    @property
+    def key_range(self) -> list[int]:
+        """The first and the last key that this owner can have."""
+        return [self.key(1), self.key(IDS_PER_OWNER - 1)]
+
     def remove(self, text_id: int) -> None:
-        key = self.key(text_id)
-        [stored] = self._sql("SELECT words FROM texts WHERE key = ?", [key]).fetchone()
-        held = self._tally(re.findall("<(.*?)>", stored), -1)
-        self._sql("DELETE FROM texts WHERE key = ?", [key])
-        self._sql_many("DELETE FROM terms WHERE term = ? AND texts = 0", zip(held.split()))
-        self._sql(
-            "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", [key, held]
-        )
+        self._remove_between([self.key(text_id)] * 2)
+
+    def remove_owner(self) -> None:
+        """Remove all their texts, and their name."""
+        self._remove_between(self.key_range)
+        self._sql("DELETE FROM owners WHERE id = ?", [self._owner])
+
+    def _remove_between(self, keys: list[int]) -> None:
+        for key, stored in self._sql("SELECT * FROM texts WHERE key BETWEEN ? AND ?", keys):
+            held = self._tally(re.findall("<(.*?)>", stored), -1)
+            self._sql_many("DELETE FROM terms WHERE term = ? AND texts = 0", zip(held.split()))
+            self._sql(
+                "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", [key, held]
+            )
+        self._sql("DELETE FROM texts WHERE key BETWEEN ? AND ?", keys)
         # FTS5 only marks the terms as deleted. Merging its parts is what drops them.
         self._sql("INSERT INTO postings (postings) VALUES ('optimize')")
 

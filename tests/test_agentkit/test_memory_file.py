@@ -78,6 +78,47 @@ def test_the_only_note_leaves_no_trace(path):
     assert b"quo" not in path.read_bytes().lower()
 
 
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+@pytest.mark.parametrize("count", [1, 70])
+def test_forget_all_leaves_no_trace_of_one_user_and_all_of_the_others(path, journal, count):
+    before, gone, after = (Memory(path, user=user) for user in ("ada", "ψψ@example.com", "bob"))
+    with closing(sqlite3.connect(path)) as other_program:
+        other_program.execute(f"PRAGMA journal_mode = {journal}")
+        other_program.execute("SELECT * FROM notes").fetchall()
+        for number in range(count):
+            before.remember(f"refund {number}")
+            gone.remember(f"refund ψψψ{number} " * (1 + number % 3 * 400), "fact", "ψψ", ["ψψ"])
+            after.remember(f"refund {number}")
+        kept = [(each.list(), each.search("refund 0")) for each in (before, after)]
+        assert "ψψ".encode() in b"".join(on_disk(path.parent).values())
+        assert gone.forget_all() == count
+        assert "ψψ".encode() not in b"".join(on_disk(path.parent).values())
+    assert (gone.list(), gone.search("refund"), gone.forget_all()) == ([], [], 0)
+    assert [(each.list(), each.search("refund 0")) for each in (before, after)] == kept
+    sql(path, "INSERT INTO postings (postings) VALUES ('integrity-check')")
+
+
+def test_the_next_user_inherits_nothing_from_one_who_was_erased(path):
+    shutil.copyfile(FIXTURES / "memory_v1.db", path)
+    assert [Memory(path, user).forget_all() for user in ("nobody", "ada", "bob")] == [0, 4, 1]
+    assert not any(word in path.read_bytes().lower() for word in (b"<ref", b"refund", b"bob"))
+    note = Memory(path, "cy").remember("A refund.")
+    assert (note.id, Memory(path, "cy").search("refund cheque order")) == (1, [note])
+
+
+def test_forget_all_says_so_if_a_reader_keeps_the_old_text_alive(path, monkeypatch):
+    monkeypatch.setattr("agentkit._support.memory_file.WAIT_SECONDS", 0.01)
+    memory = Memory(path)
+    memory.remember("Quokka")
+    with closing(sqlite3.connect(path, isolation_level=None)) as reader:
+        reader.executescript("PRAGMA journal_mode = WAL; BEGIN; SELECT * FROM notes")
+        with pytest.raises(OSError, match="may still hold the old text"):
+            memory.forget_all()
+        reader.execute("COMMIT")
+        memory.forget_all()
+        assert b"quo" not in b"".join(on_disk(path.parent).values()).lower()
+
+
 def test_threads_share_a_memory_and_no_handle_stays_open(path):
     def work(number):
         memory = Memory(path)  # the first few race to make the file
