@@ -2,6 +2,7 @@
 
 log = AuditLog("audit.jsonl")
 agent.run("Refund ORD-456.", on_event=log)  # or on_event=[Trace(), log]
+denied = [entry for entry in read_log("audit.jsonl") if entry.get("verdict") == "deny"]
 """
 
 import json
@@ -49,11 +50,8 @@ class AuditLog:
             raise TypeError("redact takes a function from text to text, such as redact(EMAIL).")
         self._lock = threading.Lock()
         self._secrets: dict[str, Secrets] = {}  # by run id, while that run goes on
-        with self._open() as file, FORMAT.reading(self.path):
-            file.seek(0)
-            for line in file:  # so as never to add to a file of another kind
-                if read_line(line):
-                    break
+        with self._open():  # read up to a whole line, so as never to add to a file of another kind
+            any(entry["event"] != "torn" for entry in read_log(self.path))
 
     def __repr__(self) -> str:
         return f"AuditLog({self.path.name!r})"
@@ -125,18 +123,21 @@ def entries_for(event: Event) -> Iterator[Entry]:
             yield {"event": "end", "status": event.status, "reason": event.reason}
 
 
-def read_line(data: bytes) -> Entry | None:
-    """Read one line of a log. None stands for a blank line, or one that a crash cut short."""
-    line = data.decode("utf-8-sig").strip("\r\n\t \0")  # a power cut can leave zeros
-    try:
-        entry: Entry = json.loads(line)
-    except json.JSONDecodeError:
-        opening = json.dumps(FORMAT.header).partition(",")[0]
-        if line.startswith(opening) or opening.startswith(line):
-            return None
-        raise
-    FORMAT.check(entry)
-    return entry
+def read_log(path: str | Path) -> Iterator[Entry]:
+    """Each line of a log, which may still be in use. What a crash cut short is a "torn" event."""
+    with FORMAT.reading(path), Path(path).expanduser().open("rb") as file:
+        for number, data in enumerate(file, 1):
+            if not (text := data.decode("utf-8-sig").strip()):
+                continue
+            try:
+                entry = json.loads(line := text.strip("\0"))  # a power cut can leave zeros
+            except json.JSONDecodeError:
+                opening = json.dumps(FORMAT.header).partition(",")[0]
+                if not (line.startswith(opening) or opening.startswith(line)):
+                    raise ValueError(f"line {number} is not JSON") from None
+                entry = FORMAT.header | {"event": "torn", "text": text}
+            FORMAT.check(entry)
+            yield entry | {"line": number} if entry["event"] == "torn" else entry
 
 
 def _hide(value: Any, secrets: Secrets, redact: Callable[[str], str]) -> Any:

@@ -6,7 +6,6 @@ audit.never_fired  # names; audit.fired counts how often each guard did
 audit.entries  # every line, as a dict
 """
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
@@ -15,7 +14,7 @@ from typing import Any
 
 from agentkit import ToolCall
 from agentkit._support.call_text import format_call
-from agentkit.audit import FORMAT, Entry, read_line
+from agentkit.audit import FORMAT, Entry, read_log
 
 from .lessons.html_table import html_table
 
@@ -104,17 +103,10 @@ class Audit:
 
 def read_audit(path: str | Path) -> Audit:
     """Read the file that an `AuditLog` wrote. It may still be in use."""
-    entries, torn = [], []
-    with FORMAT.reading(path), Path(path).expanduser().open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                entry = read_line(line)
-            except json.JSONDecodeError:
-                raise ValueError(f"line {number} is not JSON") from None
-            if entry is not None and entry["event"] != "torn":
-                entries.append(entry)
-            elif line.strip():
-                torn.append(number)
+    lines = list(read_log(path))
+    entries = [entry for entry in lines if entry["event"] != "torn"]
+    torn = [entry["line"] for entry in lines if entry["event"] == "torn"]
+    with FORMAT.reading(path):  # a line may lack a field
         news = list(_news(entries))
         denied = _denied(news)
         failed, approvals = _failed(news, denied), _approvals(news)

@@ -8,10 +8,11 @@ from datetime import datetime
 
 import pytest
 from helpers.agents import add, call, calls, make_agent, output_of, refund_tool, start_python
+from helpers.paths import FIXTURES
 from pydantic import BaseModel, SecretStr
 
 from agentkit import Ask, ModelError, Reply, Run, ToolCall, ToolError, ToolResults, tool
-from agentkit.audit import AuditError, AuditLog
+from agentkit.audit import AuditError, AuditLog, read_log
 from agentkit.files import FormatError
 from agentkit.guardrails import CARD, ask_before, check_input, limit_amount, limit_calls, redact
 from agentkit.replay import Recording
@@ -247,12 +248,25 @@ def test_a_torn_line_spoils_no_other(path, torn, is_first):
     busy_day(path)
     whole = [] if is_first else lines(path)
     path.write_bytes((b"" if is_first else path.read_bytes()) + torn)
-    assert read_audit(path).entries == whole
+    stub = {"event": "torn", "text": torn.decode(), "line": len(whole) + 1}
+    assert list(read_log(path)) == [*whole, {"format": "agentkit.audit", "version": 1} | stub]
     make_agent("Hello.").run("Hi.", on_event=AuditLog(path))
     audit = read_audit(path)
     assert (len(audit.entries), audit.torn) == (len(whole) + 2, [len(whole) + 1])
     assert "cut short by a crash: 1" in repr(audit)
     assert lines(path)[len(whole)]["text"] == torn.decode()
+
+
+def test_a_log_from_0_1_0_opens_whole_wherever_it_is_cut(tmp_path):
+    """Never make this fixture again: it stands for the files that users already have."""
+    released = FIXTURES / "audit_v1.jsonl"
+    whole, data = lines(released), released.read_bytes().rstrip()
+    assert list(read_log(released)) == whole
+    assert [row.outcome for row in read_audit(released).approvals] == ["approved"]
+    for end in range(data.rindex(b"\n") + 2, len(data)):
+        (tmp_path / "cut").write_bytes(data[:end])
+        *before, last = read_log(tmp_path / "cut")
+        assert (before, last["event"]) == (whole[:-1], "torn")
 
 
 def test_a_log_that_an_editor_saved_is_read_and_added_to(path):
@@ -274,7 +288,7 @@ def test_a_log_that_an_editor_saved_is_read_and_added_to(path):
         ('{"format": "agentkit.audit"}'.encode("utf-16"), "utf-8"),
     ],
 )
-@pytest.mark.parametrize("opener", [AuditLog, read_audit])
+@pytest.mark.parametrize("opener", [AuditLog, read_audit, lambda path: list(read_log(path))])
 def test_another_kind_of_file_is_refused_untouched(tmp_path, content, complaint, opener):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(FormatError, match=complaint):
