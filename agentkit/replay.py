@@ -194,8 +194,11 @@ def _parts(asked: Canonical) -> dict[str, str]:
     parts["the tools' descriptions"] = " ".join(tool["description"] for tool in tools)
     parts["the tools' parameters"] = key({tool["name"]: tool["input_schema"] for tool in tools})
     for number, message in enumerate(asked["messages"], 1):
-        parts[f"message {number}"] = message.get("user") or key(message)
-        parts[f"the attachments of message {number}"] = ", ".join(message.get("attachments", []))
+        rows = message.get("results", [])
+        said = {"results": [row[:3] for row in rows]} if rows else message
+        digests = message.get("attachments") or [digest for row in rows for digest in row[3:]]
+        parts[f"message {number}"] = message.get("user") or key(said)
+        parts[f"the attachments of message {number}"] = ", ".join(digests)
     parts["the trial's number"] = str(asked["trial"])
     return parts | {"the number of retries": str(asked["attempt"])}
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agentkit import Message, Model, Reply, Request, Tool, ToolCall, ToolResults, UserMessage
+from agentkit._support.history import attachments_in
 
 TEMPLATE = """{role} You have these tools:
 
@@ -64,7 +65,8 @@ def react(model: Model) -> Model:
 
 def _as_text(message: Message) -> Message:
     if isinstance(message, ToolResults):
-        return UserMessage("\n".join(f"Observation: {r.content}" for r in message.results))
+        text = "\n".join(f"Observation: {r.content}" for r in message.results)
+        return UserMessage(text, attachments=[*attachments_in([message])])
     if isinstance(message, Reply):
         return Reply(message.text if message.calls else f"Final Answer: {message.text}")
     return message

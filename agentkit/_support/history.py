@@ -2,13 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..messages import Message, Reply, ToolCall, ToolResult, ToolResults
+from ..attachments import Attachment
+from ..messages import Message, Reply, ToolCall, ToolResult, ToolResults, UserMessage
 
 
 def results_in(messages: Iterable[Message]) -> Iterator[ToolResult]:
     for message in messages:
         if isinstance(message, ToolResults):
             yield from message.results
+
+
+def attachments_in(messages: Iterable[Message]) -> Iterator[Attachment]:
+    for message in messages:
+        for owner in [message] if isinstance(message, UserMessage) else results_in([message]):
+            yield from owner.attachments
 
 
 def with_subresults(results: Iterable[ToolResult]) -> Iterator[ToolResult]:

@@ -5,6 +5,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
+from .._support.history import attachments_in
 from ..context import common_start
 from ..events import Started
 from ..run import Run
@@ -64,6 +65,7 @@ def _setup(data: TraceData, other: TraceData) -> dict[str, str]:
         parameters += [schemas[name] for name in schemas if name not in others]
     ours, theirs = _subagents(data), _subagents(other)
     team = [ours[name] for name in sorted(ours.keys() & theirs.keys())]
+    attached = attachments_in(data.messages_at(0))
     return {
         "the model": ", ".join(model or timeline.ORIGINS[kind] for kind, model in data.sources),
         "the system prompt": data.setup.system,
@@ -74,6 +76,7 @@ def _setup(data: TraceData, other: TraceData) -> dict[str, str]:
         ),
         "the earlier messages": "\n".join(map(repr, data.messages_at(0)[:-1])),
         "the user's message": data.question,
+        "the attachments": "\n".join(f"{each.name} ({each.digest[:12]})" for each in attached),
     }
 
 
@@ -92,6 +95,7 @@ def _behaviour(step: Step) -> dict[str, object]:
         "the verdicts": [[verdict.verdict for verdict in action.verdicts] for action in actions],
         "a subagent's steps": [list(map(_behaviour, each.steps)) for each in subagents],
         "the results": [(result.content, result.is_error) for result in results],
+        "the results' attachments": [[each.digest for each in r.attachments] for r in results],
         "the model's words": reply and reply.text,
     }
 

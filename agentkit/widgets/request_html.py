@@ -4,6 +4,7 @@ import json
 
 from ..events import Started
 from ..messages import Message, Reply, ToolResult, ToolResults
+from .attachment_html import attachments_html
 from .markup import call_html, code, count, escape, fold, prose, tag
 from .trace_data import TraceData
 
@@ -54,12 +55,13 @@ def _message(message: Message, is_new: bool, limit: int) -> str:
     if isinstance(message, Reply):
         calls = (tag("div", "", call_html(call, limit)) for call in message.calls)
         return _part("model", is_new, prose(message.text, limit), *calls)
-    return _part("user", is_new, prose(message.text, limit))
+    return _part("user", is_new, prose(message.text, limit), attachments_html(message.attachments))
 
 
 def _result(result: ToolResult, limit: int) -> str:
     label = tag("b", "label", "✕ error") if result.is_error else ""
-    return tag("div", "bad", label, code(result.content, limit))
+    attached = attachments_html(result.attachments)
+    return tag("div", "bad", label, code(result.content, limit), attached)
 
 
 def _part(role: str, is_new: bool, *inner: str) -> str:

@@ -7,6 +7,7 @@ from .._support.timeouts import INTERRUPTED
 from ..events import Judged, Screened
 from ..messages import Reply, ToolResult, Usage
 from .approval_text import preview_html
+from .attachment_html import attachments_html
 from .markup import call_html, code, count, escape, fold, prose, tag
 from .trace_data import CallData, Step, TraceData, model_seconds
 
@@ -51,7 +52,8 @@ def heading(data: TraceData) -> str:
 def first_row(data: TraceData) -> str:
     earlier = len(data.steps[0].added) - 1 if data.steps and data.steps[0].number == 1 else 0
     note = tag("small", "facts", f"after {count(earlier, 'earlier message')}") if earlier else ""
-    said = prose(data.question), *map(_text_verdict, data.text_verdicts)
+    attached = attachments_html(data.attachments)
+    said = prose(data.question), attached, *map(_text_verdict, data.text_verdicts)
     row = tag("div", "row user", tag("b", "dot", "Task" if data.within else "User"), note, *said)
     if data.within and not any(said):
         row = ""
@@ -158,6 +160,7 @@ def _outcome(result: ToolResult, can_fold: bool) -> str:
     if result.is_error:
         label = "? unknown" if result.is_unknown else "✕ error" if result.ran else "✕ not run"
     text = tag("b", "label", label) + " " + _result(result.content, can_fold)
+    text += attachments_html(result.attachments, with_thumbnails=can_fold)
     if result.exception:
         text += tag("div", "", tag("small", "", "Only you see this:"), code(result.exception))
     return text

@@ -1,9 +1,10 @@
 """A run's events, gathered into steps. Everything that a trace shows is read from here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from .._support.subagents import TASK
+from ..attachments import Attachment
 from ..context import common_start
 from ..events import (
     Answered,
@@ -56,6 +57,7 @@ class TraceData:
         self.events: list[Event] = []
         self.setup = Started("", "", [])
         self.question = ""
+        self.attachments: Sequence[Attachment] = ()  # of the question
         self.text_verdicts: list[Screened] = []  # of the question
         self.steps: list[Step] = []
         self.resumed_calls: dict[str, CallData] = {}  # from before the first event
@@ -163,8 +165,9 @@ class TraceData:
         kept, added = kept + same, added[same:]
         self._sent[kept:] = added
         if not self.steps:
-            asked = [m.text for m in added if isinstance(m, UserMessage) and not m.is_marker]
-            self.question = asked[-1] if asked else ""
+            asked = [m for m in added if isinstance(m, UserMessage) and not m.is_marker]
+            last = asked[-1] if asked else UserMessage("")
+            self.question, self.attachments = last.text, last.attachments
         self.steps.append(Step(event.step, self.setup, kept, added))
 
 

@@ -1,10 +1,12 @@
-"""Plain Python for two things that the course takes from lxml and OpenSSL."""
+"""Plain Python for three things that the course takes from lxml, OpenSSL and Pillow."""
 
 import hmac
 import html.parser
 from typing import Any
 
 VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
+SHOWN_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+MAX_SHOWN_BYTES = 200_000
 
 
 class HTMLParser(html.parser.HTMLParser):
@@ -40,3 +42,9 @@ def pbkdf2_hmac(hash_name: str, password: bytes, salt: bytes, iterations: int) -
         block = each.digest()
         key ^= int.from_bytes(block)
     return key.to_bytes(keyed.digest_size)
+
+
+def thumbnail_url(attachment: Any) -> str:
+    """A small image goes into the trace whole, and the page scales it. A large one is left out."""
+    is_shown = attachment.media_type in SHOWN_TYPES and len(attachment.data) <= MAX_SHOWN_BYTES
+    return f"data:{attachment.media_type};base64,{attachment.base64}" if is_shown else ""

@@ -30,6 +30,9 @@ def _adapt() -> None:
             "agentkit._support.live_models": imports.setting(connect=notebook.connect),
             "agentkit.toolbox.command_runner": processes.adapt_command_runner,
             "agentkit.toolbox.mcp_connection": processes.adapt_mcp_connection,
+            "agentkit.widgets.attachment_html": imports.setting(
+                thumbnail_url=stand_ins.thumbnail_url
+            ),
             "coursekit": imports.setting(progress=notebook.progress),
             "coursekit.checks.watchdog": imports.setting(
                 run_limited=threads.run_limited, _LIBRARIES=[Path(sys.prefix, "lib")]

@@ -69,7 +69,8 @@ def _pieces(messages: list[Message]) -> Counter[tuple[str, str, str]]:
     for message in messages:
         if isinstance(message, ToolResults):
             for result in message.results:
-                sizes["results", show_call(result.call), result.call.id] += len(result.content)
+                size = ToolResults([result]).size
+                sizes["results", show_call(result.call), result.call.id] += size
         elif isinstance(message, Reply):
             name = "" if message.calls else f"the answer “{message.text}”"
             sizes["model", name, "".join(call.id for call in message.calls)] += message.size

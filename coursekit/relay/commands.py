@@ -18,7 +18,10 @@ HOW = f"A reply is one JSON object with text, calls or both:\n{FORM}"
 
 
 class Conversation:
-    """A folder with N.request, N.seen and N.reply for each turn, and `over` once it has ended."""
+    """A folder with N.request, N.seen and N.reply for each turn, and `over` once it has ended.
+
+    Each attachment is a file there too, named by its digest.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.over = folder, folder / "over"
@@ -62,23 +65,28 @@ def show_next(conversation: Conversation, seconds: float) -> str:
             return "There is no request yet. Run this command again."
         time.sleep(POLL_SECONDS)
     turn = conversation.turns
-    text = request_text(conversation.read(turn, "request"))
+    text = request_text(conversation.read(turn, "request"), conversation.folder)
     conversation.path(turn, "seen").touch()
     return text
 
 
-def request_text(request: dict[str, Any]) -> str:
+def request_text(request: dict[str, Any], folder: Path) -> str:
+    def attached(digests: list[str]) -> list[tuple[str, str]]:
+        paths = (next(folder.resolve().glob(f"{digest}.*")) for digest in digests)
+        return [("ATTACHED TO THE ABOVE (open this file)", str(path)) for path in paths]
+
     parts = [("SYSTEM PROMPT", request["system"] or "(none)")]
     parts.append(("TOOLS", "\n".join(map(_json, request["tools"])) or "(none)"))
     for message in request["messages"]:
         if "user" in message:
-            parts.append(("USER", message["user"]))
+            parts += [("USER", message["user"]), *attached(message.get("attachments", []))]
         elif "model" in message:
             calls = [{"name": name, "args": args} for name, args in message["calls"]]
             parts.append(("ASSISTANT", _json({"text": message["model"], "calls": calls})))
         else:
-            for name, content, is_error in message["results"]:
+            for name, content, is_error, *digests in message["results"]:
                 parts.append((f"{'ERROR' if is_error else 'RESULT'} FROM {name}", content))
+                parts += attached(digests)
     # Indented, no line of a message can pose as a heading.
     blocks = [f"{title}\n    " + "\n    ".join(text.splitlines()) for title, text in parts]
     return "\n\n".join([*blocks, "END OF REQUEST. Write the assistant's next reply."])

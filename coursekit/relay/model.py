@@ -1,11 +1,13 @@
 """The recorder's side of the relay: a model that leaves each request in a folder, and waits."""
 
+import re
 import threading
 import time
 from hashlib import sha256
 from pathlib import Path
 
 from agentkit import Reply, Request, ToolCall
+from agentkit._support.history import attachments_in
 from agentkit.files import write_whole
 from agentkit.replay import Canonical, canonical, key, refuse_in_trial
 
@@ -30,7 +32,7 @@ class Relay:
     def __call__(self, request: Request) -> Reply:
         refuse_in_trial()
         with self._lock:
-            conversation, turn = self._post(canonical(request))
+            conversation, turn = self._post(request)
             # A user's next message would have come first, so these answerers can go.
             while self._finished:
                 if (finished := self._finished.pop()).folder != conversation.folder:
@@ -48,11 +50,10 @@ class Relay:
     def look_ahead(self, request: Request) -> Reply:
         """Post a request that opens a conversation, and let the lesson go on without its reply."""
         refuse_in_trial()
-        asked = canonical(request)
         has_begun = any(isinstance(m, Reply) and m.origin == "relayed" for m in request.messages)
-        if not has_begun and PLACEHOLDER not in key(asked):
+        if not has_begun and PLACEHOLDER not in key(canonical(request)):
             with self._lock:
-                self._post(asked)
+                self._post(request)
         return Reply(PLACEHOLDER, origin="scripted")
 
     def install_commands(self) -> Path:
@@ -73,9 +74,9 @@ class Relay:
         for conversation in self.conversations():
             conversation.over.touch()
 
-    def _post(self, asked: Canonical) -> tuple[Conversation, int]:
+    def _post(self, request: Request) -> tuple[Conversation, int]:
         """Find where this request stands, or else add it to its conversation or to a new one."""
-        conversations = self.conversations()
+        asked, conversations = canonical(request), self.conversations()
         for conversation in conversations:
             for turn in range(1, conversation.turns + 1):
                 if key(conversation.read(turn, "request")) == key(asked):
@@ -85,6 +86,9 @@ class Relay:
         new = Conversation(self.folder / (self.prefix + _digest(key(asked))))
         conversation = next((each for each in conversations if _continues(each, asked)), new)
         turn = conversation.turns + 1
+        for attachment in attachments_in(request.messages):  # whose name could be a hint
+            suffix = re.sub(r"\W", "_", attachment.media_type.partition("/")[2])
+            write_whole(conversation.folder / f"{attachment.digest}.{suffix}", attachment.data)
         conversation.write(turn, "request", asked)
         return conversation, turn
 

@@ -15,6 +15,8 @@ from ..worlds.cached_tools import cached_tool
 
 HERE = Path(__file__).parent
 TODAY = "2026-03-10"  # the shop's clock stands still, so that results are the same on every day
+# Drawn to look like a photo. A recording holds its digest, so a change needs a new recording.
+RECEIPT = HERE / "receipt.png"
 
 Row = dict[str, Any]
 

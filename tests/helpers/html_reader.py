@@ -16,7 +16,7 @@ class Parsed(HTMLParser):
         self.attributes |= {name for name, _ in attributes}
         if tag == "br":
             self.pieces.append("\n")
-        else:
+        elif tag != "img":
             self.open.append(tag)
 
     def handle_endtag(self, tag):

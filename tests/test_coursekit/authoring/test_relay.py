@@ -1,14 +1,27 @@
 """The relay, with scripted answerers."""
 
 import json
+import re
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from agentkit import Agent, AgentDefinition, Reply, Request, ToolCall, UserMessage, scripted
+from agentkit import (
+    Agent,
+    AgentDefinition,
+    Attachment,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+    ToolResults,
+    UserMessage,
+    scripted,
+)
 from agentkit.evaluation import Task, evaluate, says
 from agentkit.replay import Recording
 from agentkit.widgets import trace_html
@@ -180,3 +193,20 @@ def test_a_relayed_reply_enters_no_rate_as_agent_or_as_judge(relay, relayed):
         report = evaluate(lambda _, m=model: Agent(PLAIN, m), [Task("Hi.", [check])], repeats=1)
         assert report.pass_at(1).total == 0
         assert "enters no measured rate" in report.trials[0].error
+
+
+def test_each_attachment_is_a_file_that_the_answerer_can_open(relay):
+    photo = Attachment(b"\xff\xd8\xff\xe0 a photo", name="forged.jpg")
+    bill = Attachment(b"%PDF-1.4 a bill", name="forged.pdf")
+    call = ToolCall("look")
+    results = ToolResults([ToolResult(call, "A bill.", attachments=[bill])])
+    messages = [UserMessage("Read.", attachments=[photo]), Reply(calls=[call]), results]
+    relay.look_ahead(Request("Answer.", messages))
+
+    shown = show_next(relay.conversations()[0], 0)
+    found = re.findall(r"    (.*)\n\nATTACHED TO THE ABOVE \(open this file\)\n    (.*)", shown)
+    assert [(text, Path(path).suffix, Path(path).read_bytes()) for text, path in found] == [
+        ("Read.", ".jpeg", photo.data),
+        ("A bill.", ".pdf", bill.data),
+    ]
+    assert "forged" not in shown
