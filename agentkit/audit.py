@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +18,7 @@ from typing import Any, BinaryIO
 
 from . import files, guardrails
 from ._support.secret_names import HIDDEN, QUOTED_ARGUMENT, Secrets
+from .attachments import Attachment
 from .events import Answered, Ended, Event, Judged, Replied, Screened, Started
 from .messages import ToolCall
 
@@ -81,6 +82,8 @@ class AuditLog:
                 entry["content"] = QUOTED_ARGUMENT.sub(HIDDEN, entry["content"])
             for name in entry.keys() & FREE_TEXT:
                 entry[name] = _hide(entry[name], secrets, self.redact)
+            for attachment in entry.get("attachments", ()):  # a digest must stay whole
+                attachment["name"] = _hide(attachment["name"], secrets, self.redact)
         time = datetime.now(UTC).isoformat(timespec="milliseconds")
         within = {"within": event.within} if event.within else {}  # a subagent's Task call
         head = FORMAT.header | {"time": time, "run": event.run_id} | within
@@ -103,7 +106,8 @@ def entries_for(event: Event) -> Iterator[Entry]:
     match event:
         case Started():
             tools = [tool["name"] for tool in event.tools]
-            yield {"event": "start", "agent": event.agent, "tools": tools, "guards": event.guards}
+            setup = {"agent": event.agent, "tools": tools, "guards": event.guards}
+            yield {"event": "start"} | setup | _attached(event.attachments)
         case Replied(reply=reply):
             for call in reply.calls:  # also those that never get as far as a verdict
                 yield _about(call, "call") | {"malformed": call.malformed}
@@ -115,7 +119,8 @@ def entries_for(event: Event) -> Iterator[Entry]:
             yield _about(event.call, "verdict") | {"verdict": event.verdict} | why
         case Answered(result=result):
             outcome = {"ran": result.ran, "is_error": result.is_error, "content": result.content}
-            yield _about(result.call, "result") | outcome | {"seconds": round(event.seconds, 3)}
+            seconds = {"seconds": round(event.seconds, 3)}
+            yield _about(result.call, "result") | outcome | seconds | _attached(result.attachments)
         case Screened():
             what = {"event": "screen", "call": event.call_id, "subject": event.subject}
             yield what | {"verdict": event.verdict, "guard": event.hook, "reason": event.reason}
@@ -169,6 +174,11 @@ def _mend(file: BinaryIO) -> None:
 
 def _about(call: ToolCall, event: str) -> Entry:
     return {"event": event, "call": call.id, "tool": call.name, "args": call.args}
+
+
+def _attached(attachments: Sequence[Attachment]) -> Entry:
+    named = [{"name": each.name, "digest": each.digest} for each in attachments]
+    return {"attachments": named} if named else {}
 
 
 def _private(name: str, flags: int) -> int:

@@ -6,6 +6,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .attachments import Attachment
 from .messages import Message, Reply, ToolCall, ToolResult
 
 Status = Literal[
@@ -39,6 +40,7 @@ class Started(OfRun):
     system: str = field(repr=False)
     tools: list[dict[str, Any]] = field(repr=False)
     guards: list[str] = field(default_factory=list, repr=False)  # the name of every hook
+    attachments: list[Attachment] = field(default_factory=list, repr=False)  # of a new message
     kind: Literal["started"] = field(default="started", repr=False)
 
 

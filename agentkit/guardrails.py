@@ -12,9 +12,10 @@ An argument inside another is named as "payment.amount". `hooks.py` shows how th
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from json import JSONDecodeError
-from typing import Protocol
+from typing import Any, Protocol, overload
 
 from ._support import tallies
 from ._support.argument_paths import value_at
@@ -197,20 +198,26 @@ def check_input(*patterns: Pattern, max_chars: int | None = None, reason: str = 
 
 
 class Redactor(Protocol):
-    def __call__(self, subject: ToolResult | str, run: Run | None = None, /) -> str: ...
+    @overload
+    def __call__(self, subject: str, run: Run | None = None, /) -> str: ...
+    @overload
+    def __call__(self, subject: ToolResult, run: Run | None = None, /) -> ToolResult | str: ...
 
 
 def redact(*patterns: Pattern) -> Redactor:
     """Hide what these regular expressions match: by default API_KEY, EMAIL, CARD and PHONE.
 
     It fits `after_tool`, `on_answer`, `before_run` and `AuditLog`, and takes plain text too.
+    Attachments are kept as they are: it cannot read the text in a picture or a PDF.
     """
     hidden = compile_all(patterns or (API_KEY, EMAIL, CARD, PHONE))
 
-    def hook(subject: ToolResult | str, run: Run | None = None) -> str:
+    def hook(subject: ToolResult | str, run: Run | None = None) -> Any:
         text = subject if isinstance(subject, str) else subject.content
         for pattern, kind in hidden.items():
             text = pattern.sub(f"[{kind}]", text)
+        if isinstance(subject, ToolResult) and subject.attachments:
+            return replace(subject, content=text)  # text alone would replace the attachments too
         return text
 
     name = f"redact({'/'.join(hidden.values())})"

@@ -28,7 +28,8 @@ def begin(agent: AgentLike, run: Run, on_event: Listeners, prompt: UserMessage |
     runtime.outer[run.id] = current_run.set(run)
     runtime.listener = runtime.listener or combine(on_event)
     declarations = [tool.declaration for tool in agent.allowed.values()]
-    emit(run, Started(run.agent, agent.system_prompt, declarations, agent.guards))
+    attached = list(prompt.attachments) if prompt and run.status != "blocked" else []
+    emit(run, Started(run.agent, agent.system_prompt, declarations, agent.guards, attached))
     for event in events:
         emit(run, event)
 

@@ -23,6 +23,7 @@ from agentkit.context import window
 from agentkit.evaluation import Task, evaluate
 from agentkit.files import FormatError
 from agentkit.forking import fork
+from agentkit.guardrails import redact
 from agentkit.offloading import offload, read_result
 from agentkit.replay import Recording, ReplayMiss, canonical
 from agentkit.summaries import summary
@@ -152,6 +153,14 @@ def test_a_result_that_a_hook_replaces_or_withholds_loses_its_attachments(hook, 
     assert (Attachment(PNG).base64 in run.to_json()) == bool(count)
 
 
+@pytest.mark.parametrize(("text", "shown"), [("From a@example.com", "From [email]"), ("Hi", "Hi")])
+def test_redact_keeps_a_results_attachments(text, shown):
+    look = looking_at([text, Attachment(PNG)])
+    run = agent_with(scripted(LOOK, "."), look, after_tool=[redact()]).run("Look.")
+    assert (run.results[0].content, run.results[0].attachments) == (shown, (Attachment(PNG),))
+    assert sum(event.kind == "screened" for event in run.events) == (text != shown)
+
+
 @pytest.mark.parametrize(("varies", "status"), [(True, "done"), (False, "stuck")])
 def test_a_new_picture_is_a_new_result(varies, status):
     shots = (Attachment(PNG + bytes(n * varies)) for n in range(9))
@@ -171,6 +180,43 @@ def test_sending_asks_after_an_untrusted_attachment(source, untrusted, status):
     agent = agent_with(scripted(Reply(calls=[ToolCall("send")]), "."), *tools)
     history = Run.from_json(first.to_json()).messages
     assert agent.run("Send it.", history=history).status == status
+
+
+@pytest.mark.parametrize("reader", ["user", "tool", "subagent"])
+@pytest.mark.parametrize("sender", ["agent", "subagent"])
+@pytest.mark.parametrize("when", ["same turn", "after a pause", "later turn"])
+@pytest.mark.parametrize("hook", [redact(), lambda result, run: "Withheld."])
+@pytest.mark.parametrize("untrusted", [True, False])
+def test_an_untrusted_attachment_is_never_forgotten(reader, sender, when, hook, untrusted):
+    attachment, sent = Attachment(PDF, untrusted=untrusted), []
+    tools = [
+        looking_at(["From a@example.com", attachment]),
+        tool(lambda: None, name="wait", guard=lambda call, run: Ask()),
+        tool(lambda: sent.append(1), name="send", sends=True),
+    ]
+
+    def model(request):
+        """Make each call that the last user message names. "Task:send" delegates one."""
+        if not isinstance(last := request.messages[-1], UserMessage) or last.text == "nothing":
+            return Reply("Done.")
+        steps = [word.partition(":") for word in last.text.split()]
+        made = [ToolCall(n, {"agent": "aide", "prompt": p} if p else {}) for n, _, p in steps]
+        return Reply(calls=made)
+
+    aide = AgentDefinition("aide", "Helps.", "Help.", ["look", "send"])
+    boss = AgentDefinition("boss", "Leads.", "Lead.", ["look", "wait", "send", "Task"])
+    agent = Agent(boss, model, tools, subagents=[aide], after_tool=[hook])
+    read = {"user": "", "tool": "look", "subagent": "Task:look"}[reader]
+    send = {"agent": "send", "subagent": "Task:send"}[sender]
+    rest = {"same turn": send, "after a pause": f"wait {send}", "later turn": ""}[when]
+    prompt = f"{read} {rest}".strip() or "nothing"
+    run = agent.run(prompt, attachments=[attachment] * (reader == "user"))
+    run = Run.from_json(run.to_json())
+    if when == "after a pause":
+        run = agent.resume(run, approve=True)
+    elif when == "later turn":
+        run = agent.run(send, history=agent.run("nothing", history=run.messages).messages)
+    assert (run.pending, sent) == ((ToolCall("send"), []) if untrusted else (None, [1]))
 
 
 def test_a_saved_run_holds_each_attachment_once(tmp_path):

@@ -5,13 +5,14 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from hashlib import sha256
 
 import pytest
 from helpers.agents import add, call, calls, make_agent, output_of, refund_tool, start_python
 from helpers.paths import FIXTURES
 from pydantic import BaseModel, SecretStr
 
-from agentkit import Ask, ModelError, Reply, Run, ToolCall, ToolError, ToolResults, tool
+from agentkit import Ask, Attachment, ModelError, Reply, Run, ToolCall, ToolError, ToolResults, tool
 from agentkit.audit import AuditError, AuditLog, read_log
 from agentkit.files import FormatError
 from agentkit.guardrails import CARD, ask_before, check_input, limit_amount, limit_calls, redact
@@ -407,3 +408,26 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     make_agent(model=model).run("Go.", on_event=AuditLog("~/audit.jsonl"))
     assert [each.name for each in tmp_path.iterdir()] == ["home"]
     assert read_audit("~/audit.jsonl").entries and Recording("~/replies.jsonl").entries
+
+
+def test_an_attachment_is_logged_once_by_its_redacted_name_and_its_digest(path):
+    bill, scan = b"%PDF-1.4 a bill", b"%PDF-1.4 a scan"
+    look = tool(lambda: Attachment(scan, name="scan 7.pdf"), name="look")
+    log = AuditLog(path, redact=redact(r"(?P<digit>\d)"))
+    agent = make_agent(calls(call("look")), "Done.", tools=[look], before_tool=[ask_before(look)])
+    run = agent.run("Go.", attachments=[Attachment(bill, name="bill.pdf")], on_event=log)
+    run = agent.resume(Run.from_json(run.to_json()), approve=True, on_event=log)
+    later = make_agent("Hello.", before_run=[check_input("secret")])
+    later.run("Hi.", history=run.messages, on_event=log)
+    later.run("A secret.", attachments=[Attachment(bill)], on_event=log)
+    assert [(e["event"], e["attachments"]) for e in lines(path) if "attachments" in e] == [
+        ("start", [{"name": "bill.pdf", "digest": sha256(bill).hexdigest()}]),
+        ("result", [{"name": "scan [digit].pdf", "digest": sha256(scan).hexdigest()}]),
+    ]
+    assert not any(start in path.read_bytes() for start in (b"%PDF", b"JVBER"))
+
+
+def test_lines_with_no_attachment_have_the_fields_of_0_1_0(path):
+    busy_day(path)
+    fields = {entry["event"]: list(entry) for entry in lines(FIXTURES / "audit_v1.jsonl")}
+    assert all(list(entry) == fields[entry["event"]] for entry in lines(path))
