@@ -170,7 +170,7 @@ def most_requests(
     known = sorted(agent.known)
     for check in checks:
         # With a misspelt name, never_called could never fail.
-        if hasattr(check, "tool") and check.tool not in known:
+        if getattr(check, "tool", None) not in (None, *known):
             raise ValueError(f"{name_of(check)} names none of the agent's tools: {known}.")
     judging: int = sum(getattr(check, "requests", 0) for check in checks)
     return repeats * (len(tasks) * agent.max_steps + judging)

@@ -62,6 +62,7 @@ def summary(model: Model, max_tokens: int = 100_000, instructions: str = INSTRUC
 def _ask(model: Model, system: str, text: str) -> str:
     # Without the last line, a small model carries the conversation on.
     messages = [UserMessage(f"<conversation>\n{text}\n</conversation>\nWrite the summary.")]
+    problem = "empty"
     for attempt in range(TRIES):
         reply = reply_from(model, Request(system, messages, attempt=attempt), "The summary's model")
         if run := current_run.get():
@@ -69,7 +70,7 @@ def _ask(model: Model, system: str, text: str) -> str:
             emit(run, Summarised(reply))
         if (written := reply.text.strip()) and reply.stop == "complete":
             return written
-    problem = "empty" if reply.stop == "complete" else reply.stop
+        problem = "empty" if reply.stop == "complete" else reply.stop
     raise ModelError(
         f"The summary was {problem}, so nothing was dropped. Try again with "
         "agent.resume(error.run), or give summary(...) another model or a higher reply limit."

@@ -65,7 +65,7 @@ def pytest_collection_modifyitems(config, items):
     ):  # the longest file starts first, so that it does not end last
         items.sort(key=lambda item: not item.get_closest_marker("browser"))
     # These run only when named. With `-m` in addopts, `-m "not browser"` would run them.
-    for marker in ("live", "site"):
+    for marker in ("live", "site", "types"):
         if marker not in config.option.markexpr:
             unnamed = [item for item in items if item.get_closest_marker(marker)]
             items[:] = [item for item in items if item not in unnamed]

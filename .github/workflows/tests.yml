@@ -55,3 +55,4 @@ jobs:
       - run: python run.py --group authoring ruff check .
       - run: python run.py --group authoring ruff format --check .
       - run: python run.py --group authoring mypy
+      - run: python run.py --group authoring pytest -m types tests/test_coursekit/copying

@@ -1,6 +1,7 @@
 """What the rest of the library reads of an `Agent`. With this type, nothing imports `loop.py`."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 from ..context import Context
@@ -39,9 +40,9 @@ class AgentLike(Protocol):
     def max_result_chars(self) -> int: ...
     @property
     def max_identical_actions(self) -> int: ...
-    @property
+    @cached_property
     def known(self) -> dict[str, Tool]: ...
-    @property
+    @cached_property
     def allowed(self) -> dict[str, Tool]: ...
     @property
     def system_prompt(self) -> str: ...

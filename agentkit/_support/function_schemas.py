@@ -33,7 +33,8 @@ def read_function(
         named = named.func
     if not callable(named) or (name is None and not hasattr(named, "__name__")):
         raise TypeError("@tool goes on a function. Its options need names: @tool(read_only=True).")
-    name, docstring = named.__name__ if name is None else name, inspect.getdoc(named) or ""
+    name = str(getattr(named, "__name__", "")) if name is None else name
+    docstring = inspect.getdoc(named) or ""
     parameters = _parameters_for_model(function, name)
     documented = docstring_parser.parse(docstring).params
     notes = {note.arg_name: note.description for note in documented if note.description}

@@ -95,7 +95,7 @@ def _compile_draft_7(schema: Schema) -> Check:
 
 
 def _compile_2020(schema: Schema, rules: list[Schema]) -> Check:
-    from jsonschema import ValidationError, validators
+    from jsonschema import ValidationError, validators  # type: ignore[import-untyped, unused-ignore]
 
     def as_in_draft_7(keyword: str) -> Callable[..., list[ValidationError]]:
         used = {rule[keyword] for rule in rules if keyword in rule}
@@ -111,11 +111,12 @@ def _compile_2020(schema: Schema, rules: list[Schema]) -> Check:
             raise ValueError(f"there is nothing at {rule['$ref']}")
         if not rule.get("$ref", "#").startswith("#"):
             raise ValueError(OUTSIDE)
-    validators.Draft202012Validator.check_schema(schema, format_checker=None)
+    validators.Draft202012Validator.check_schema(schema, format_checker=None)  # pyright: ignore
     # Left alone, it would check formats by what is installed, and find 19.99 no multiple of 0.01.
     keywords = {keyword: as_in_draft_7(keyword) for keyword in ("format", "multipleOf")}
     kind = validators.extend(validators.Draft202012Validator, keywords)
-    validator = kind(schema, registry=validators.SPECIFICATIONS)  # which downloads nothing
+    # This registry downloads nothing.
+    validator = kind(schema, registry=validators.SPECIFICATIONS)  # pyright: ignore
 
     def check(value: Any) -> Any:
         if error := next(validator.iter_errors(value), None):

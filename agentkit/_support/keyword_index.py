@@ -108,7 +108,7 @@ class Index:
         if text_id is None:
             self._sql("UPDATE owners SET last_id = last_id + 1 WHERE id = ?", [self._owner])
             last = self._sql("SELECT last_id FROM owners WHERE id = ?", [self._owner])
-            text_id = last.fetchone()[0]
+            text_id = int(last.fetchone()[0])
         found, key = words(text), self.key(text_id)
         self._sql("INSERT INTO texts VALUES (?, ?)", [key, "".join(f"<{w}>" for w in found)])
         held = self._tally(found, 1)

@@ -87,7 +87,7 @@ class _Converter:
             return items if set(map(type, value)) <= {int, float} else sorted(items, key=str)
         if isinstance(value, bytes | bytearray | memoryview):
             return _bytes_as_text(bytes(value))
-        if isinstance(value, int) and (bits := value.bit_length()) >= 2000:
+        if issubclass(type(value), int) and (bits := value.bit_length()) >= 2000:
             if bits > MAX_INT_BITS:
                 return f"[Left out: a whole number of {bits:,} bits.]"
             return value if bits < 14_000 else str(Decimal(value))  # int refuses over 4,300 digits

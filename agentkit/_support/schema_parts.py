@@ -42,9 +42,9 @@ def ref_target(ref: str, schema: Schema) -> Any:
 
 def child(node: Any, step: str | int) -> Any:
     """One step into a schema, or None if there is no such part."""
-    parts = dict(enumerate(node)) if isinstance(node, list) else node
-    if not isinstance(parts, dict):
+    if not isinstance(node, list | dict):
         return None
+    parts: dict[Any, Any] = dict(enumerate(node)) if isinstance(node, list) else node
     return parts.get(str(step), parts.get(int(step)) if str(step).isdecimal() else None)
 
 

@@ -76,9 +76,9 @@ def validate_answer(output: type[BaseModel], text: str) -> object:
         given = found.model_dump(exclude_unset=True, warnings=False)
         if json_copy(plain(given)) is None:  # 1e999 is read as infinity, and so is "inf"
             problems.append("it must hold no NaN or infinity")
-    if problems:
-        raise BadArguments(summary(problems))
-    return found.root if isinstance(found, RootModel) else found
+        if not problems:
+            return found.root if isinstance(found, RootModel) else found
+    raise BadArguments(summary(problems))
 
 
 def repair(output: object, run: Run) -> list[Message]:

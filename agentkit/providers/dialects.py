@@ -47,4 +47,5 @@ def stop_for(api: str, reason: str, has_calls: bool = False) -> Stop:
     if reason in dialects().call_stops:
         return "complete" if has_calls else "malformed"
     stops = dialects().stops[api]
-    return next((stop for stop in stops if reason in stops[stop]), "failed")
+    found: list[Stop] = [stop for stop in stops if reason in stops[stop]]
+    return found[0] if found else "failed"

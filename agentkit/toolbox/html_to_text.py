@@ -4,7 +4,7 @@ import math
 import re
 import time
 
-from lxml.etree import HTMLParser
+from lxml.etree import HTMLParser  # type: ignore[import-untyped, unused-ignore]
 
 SKIPPED = {
     *("script", "style", "template", "noscript", "svg", "iframe"),

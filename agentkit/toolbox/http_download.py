@@ -46,6 +46,7 @@ def download(
     max_bytes: int,
     deadline: float,
 ) -> Download:
+    url = httpx2.URL()
     try:
         url = httpx2.URL(address.strip())
         for _ in range(MAX_REDIRECTS + 1):

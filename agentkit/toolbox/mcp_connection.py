@@ -135,7 +135,7 @@ class Connection:
     async def _keep_connected(self, log: Any, marker: dict[str, str]) -> None:
         import httpx2
         import mcp
-        import psutil
+        import psutil  # type: ignore[import-untyped, unused-ignore]
         from mcp.client.streamable_http import streamable_http_client
 
         async def note_status(response: httpx2.Response) -> None:

@@ -15,7 +15,7 @@ MARKER_VARIABLE = "AGENTKIT_COMMAND"
 
 def kill_process_tree(process: "subprocess.Popen[bytes]") -> None:
     """Kill a process, its descendants and its process group."""
-    import psutil
+    import psutil  # type: ignore[import-untyped, unused-ignore]
 
     descendants = []
     if process.returncode is None:

@@ -94,7 +94,7 @@ class Skills:
 
 def read_skill(file: Path) -> Skill:
     """Read one SKILL.md. Fields other than `name` and `description` are ignored."""
-    import yaml
+    import yaml  # type: ignore[import-untyped, unused-ignore]
 
     file = file.parent.resolve() / file.name
     if file.suffix == ".txt":

@@ -8,11 +8,14 @@ After a page reload, no output can be updated. So the widget holds the latest co
 its kernel is gone, and leaves it in a folder that the server may name, to save with the notebook.
 """
 
+# IPython ships py.typed, yet leaves DisplayHandle without types.
+# mypy: allow-untyped-calls
+
 import json
 import os
 from pathlib import Path
 
-import ipywidgets
+import ipywidgets  # type: ignore[import-untyped, unused-ignore]
 from IPython.display import DisplayHandle
 
 from ..files import write_whole
@@ -35,8 +38,8 @@ class WidgetWithFallback:
 
     def show(self, html: str, summary: str) -> None:
         """Put the widget and its copy in the running cell."""
-        bundle = self.widget._repr_mimebundle_() | {"text/html": "<span></span>", "text/plain": ""}
-        DisplayHandle().display(bundle, raw=True)
+        blank = {"text/html": "<span></span>", "text/plain": ""}
+        DisplayHandle().display((self.widget._repr_mimebundle_() or {}) | blank, raw=True)
         self._copy = DisplayHandle()
         self._copy.display(self._bundle(html, summary), raw=True)
 

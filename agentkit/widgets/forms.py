@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-import ipywidgets
+import ipywidgets  # type: ignore[import-untyped, unused-ignore]
 
 from .._support.errors import describe_error
 from ..run import Pause

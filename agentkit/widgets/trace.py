@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import ClassVar
 
-import ipywidgets
+import ipywidgets  # type: ignore[import-untyped, unused-ignore]
 from IPython import get_ipython
 
 from .._support.runtime import combine, runtime_of

@@ -2,7 +2,7 @@
 
 import threading
 
-import ipywidgets
+import ipywidgets  # type: ignore[import-untyped, unused-ignore]
 
 from ..events import Ended, Event
 from . import timeline

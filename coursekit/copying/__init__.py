@@ -126,6 +126,9 @@ def _write(project: Path, package: Path, library: dict[str, str], beside: dict[s
             if not folder.exists():
                 folder.mkdir()
                 undo.callback(_remove_if_empty, folder)
+                if project in folder.parents:  # mypy and pytest need it to find a dotted name
+                    (folder / "__init__.py").touch()
+                    undo.callback((folder / "__init__.py").unlink)
         draft = package.with_name(f".draft-{uuid4().hex[:8]}")
         draft.mkdir()
         undo.callback(shutil.rmtree, draft, ignore_errors=True)
