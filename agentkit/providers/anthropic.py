@@ -6,6 +6,8 @@ from typing import Any
 import anthropic
 import httpx2
 
+from .._support.media import PDF
+from ..attachments import Attachment
 from ..messages import Reply, ToolResult, Usage, UserMessage
 from ..models import Request
 from .dialects import stop_for
@@ -112,7 +114,7 @@ def _messages(history: History) -> list[Json]:
 
     for item in alternate_roles(history):
         if isinstance(item, UserMessage):
-            add("user", [{"type": "text", "text": item.text}])
+            add("user", _blocks(item.text, item))
             continue
         # Thinking is signed together with all before it. After an edit there, it is refused.
         blocks = item.native["content"] if item.same_prefix else _without_thinking(item)
@@ -129,9 +131,21 @@ def _without_thinking(turn: Turn) -> list[Json]:
 
 
 def _result(call_id: str, result: ToolResult) -> Json:
+    text = result.content if result.content.strip() else "(no output)"
     return {
         "type": "tool_result",
         "tool_use_id": call_id,
-        "content": result.content if result.content.strip() else "(no output)",
+        "content": _blocks(text, result) if result.attachments else text,
         "is_error": result.is_error,
     }
+
+
+def _blocks(text: str, owner: UserMessage | ToolResult) -> list[Json]:
+    """Claude reads an image best when it comes before the text about it."""
+    blocks = [_attachment(each) for each in owner.attachments]
+    return [*blocks, {"type": "text", "text": text}] if text.strip() else blocks
+
+
+def _attachment(attachment: Attachment) -> Json:
+    source = {"type": "base64", "media_type": attachment.media_type, "data": attachment.base64}
+    return {"type": "document" if attachment.media_type == PDF else "image", "source": source}

@@ -4,6 +4,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache
+from math import inf
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,17 @@ Workaround = Literal[
 
 
 @dataclass(frozen=True)
+class AttachmentLimits:
+    file_mb: dict[str, float]
+    total_mb: float = inf
+    files: float = inf
+    pages: float = inf
+    pixels: float = inf
+    large_pixels: float = inf
+    files_if_large: float = inf
+
+
+@dataclass(frozen=True)
 class Dialects:
     thinking_field: re.Pattern[str]
     placeholder_signature: str
@@ -32,6 +44,7 @@ class Dialects:
     server_faults: list[str]
     thinking_tags: dict[str, str]
     stops: dict[str, dict[Stop, list[str]]]
+    attachments: dict[str, AttachmentLimits]
     errors: dict[str, list[re.Pattern[str]]]
     workarounds: dict[Workaround, re.Pattern[str]]
 

@@ -17,6 +17,7 @@ class ErrorKind:
     statuses: tuple[int, ...] = ()
     waits: tuple[float, ...] = ()
     stop: Stop | None = None
+    blame: str = ""
 
 
 @cache

@@ -103,7 +103,8 @@ def _contents(history: History) -> list[Json]:
     contents: list[Json] = []
     for item in history:
         if isinstance(item, UserMessage):
-            contents.append({"role": "user", "parts": [{"text": item.text}]})
+            text = [{"text": item.text}] if item.text.strip() else []
+            contents.append({"role": "user", "parts": _inline(item) + text})
             continue
         parts = item.native["parts"] if item.native else _unsigned(item)
         if contents[-1]["role"] == "model":  # the rest of a paused reply
@@ -125,4 +126,10 @@ def _unsigned(turn: Turn) -> list[Json]:
 
 def _result(call: Json, result: ToolResult) -> Json:
     response = {"error" if result.is_error else "output": result.content}
-    return {"function_response": {"id": call.get("id"), "name": call["name"], "response": response}}
+    answer = {"id": call.get("id"), "name": call["name"], "response": response}
+    return {"function_response": answer | {"parts": _inline(result) or None}}
+
+
+def _inline(owner: UserMessage | ToolResult) -> list[Json]:
+    """The SDK takes bytes. Given base64, it would decode that and encode it again."""
+    return [{"inline_data": {"mime_type": a.media_type, "data": a.data}} for a in owner.attachments]

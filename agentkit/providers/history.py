@@ -52,7 +52,7 @@ def read_history(request: Request, settings: Settings, renames: Renames) -> tupl
     for number, message in enumerate(request.messages, 1):
         if isinstance(message, UserMessage):
             history.append(message)
-            prefix = _fingerprint(prefix, message.text)
+            prefix = _fingerprint(prefix, message.text, *_digests(message))
         elif isinstance(message, Reply):
             turn = _turn(message, number, prefix, settings, renames)
             if turn.is_paused or not message.is_empty:
@@ -60,7 +60,8 @@ def read_history(request: Request, settings: Settings, renames: Renames) -> tupl
             prefix = _fingerprint(prefix, _content(message), turn.native, turn.same_prefix)
         elif isinstance(message, ToolResults) and history and isinstance(history[-1], Turn):
             history[-1].results += message.results
-            prefix = _fingerprint(prefix, [(r.content, r.is_error) for r in message.results])
+            results = [(r.content, r.is_error, *_digests(r)) for r in message.results]
+            prefix = _fingerprint(prefix, results)
         else:
             raise ModelError(
                 f"Message {number} cannot be sent. A history holds UserMessage and Reply objects, "
@@ -85,7 +86,7 @@ def alternate_roles(history: History) -> History:
         if isinstance(item, Turn):
             filled += [CONTINUE, item] if awaits_user else [item]
             awaits_user = not (item.results or item.is_paused)
-        elif item.text.strip():
+        elif item.text.strip() or item.attachments:
             filled.append(item)
             awaits_user = False
     return [*filled, CONTINUE] if awaits_user else filled
@@ -138,6 +139,10 @@ def _accepted_name(name: str) -> str:
 
 def _content(reply: Reply) -> object:
     return reply.text, reply.stop, [(call.name, call.args) for call in reply.calls]
+
+
+def _digests(owner: UserMessage | ToolResult) -> list[str]:
+    return [attachment.digest for attachment in owner.attachments]
 
 
 def _fingerprint(*values: object) -> str:

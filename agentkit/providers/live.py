@@ -14,7 +14,8 @@ from .._support.normalize import valid_text
 from ..context import CHARACTERS_PER_TOKEN
 from ..messages import Reply
 from ..models import ModelError, Request
-from . import error_messages, key_redaction, tool_schemas
+from . import attachment_limits, error_messages, key_redaction, tool_schemas
+from .dialects import AttachmentLimits, dialects
 from .error_classification import Failure, classify_error
 from .history import History, Json, NativeReply, attach_native, read_history
 from .model_text import is_written_call
@@ -35,29 +36,55 @@ class LiveModel:
     def __call__(self, request: Request) -> Reply:
         settings, endpoint = self.settings, find_endpoint(self.settings)
         request, renames = _adapt_request(request, settings)
-        history, prefix = read_history(request, settings, renames)
-        reply, native = self._send_with_retries(request, history, endpoint)
+        limits = self._attachment_limits(request, endpoint)
+        # A reply lists the attachments that were refused on the way to it, so none is tried again.
+        marks = (m.opaque.get(settings.name, ()) for m in request.messages if isinstance(m, Reply))
+        known, refused = set[str]().union(*marks), set[str]()
+        while True:
+            sent = attachment_limits.fit(request, settings.name, limits, known | refused)
+            history, prefix = read_history(sent, settings, renames)
+            outcome = self._send_with_retries(sent, history, endpoint)
+            if not isinstance(outcome, Failure):
+                break
+            if not (suspects := attachment_limits.suspects(sent.messages, outcome.kind.blame)):
+                files = ", ".join(repr(each) for _, each in attachment_limits.find(sent.messages))
+                text = outcome.explain(1, settings, endpoint)
+                raise ModelError(f"{text}\nThe prompt has: {files[:500]}" if files else text)
+            refused |= suspects
+        reply, native = outcome
 
         back = {tool: {new: old for old, new in names.items()} for tool, names in renames.items()}
         reply = replace(
             _correct_stop(reply, request, settings),
             calls=[tool_schemas.rename_arguments(call, back) for call in reply.calls],
-            estimated_tokens=_estimate_unreported(request, reply, native),
+            estimated_tokens=_estimate_unreported(sent, reply, native),
         )
         if key_redaction.redact_key_in_json(native, endpoint.key) != native:
             native = {}  # a signature does not survive a change
         reply = replace(key_redaction.redact_key_in_reply(reply, endpoint.key), model=settings.name)
-        return attach_native(reply, native, prefix, settings)
+        reply = attach_native(reply, native, prefix, settings)
+        if refused:
+            reply.opaque[settings.name] = sorted(refused)
+        return reply
+
+    def _attachment_limits(self, request: Request, endpoint: Endpoint) -> AttachmentLimits:
+        can_ask = self.settings.provider == "ollama" and attachment_limits.find(request.messages)
+        if can_ask and self._adapter(endpoint).is_text_only():
+            return AttachmentLimits({})
+        return dialects().attachments[self.settings.provider]
 
     def _send_with_retries(
         self, request: Request, history: History, endpoint: Endpoint
-    ) -> NativeReply:
+    ) -> NativeReply | Failure:
+        """A failure that an attachment may have caused is returned. Any other is raised."""
         settings = self.settings
         failed: list[error_messages.ErrorKind] = []
         waited = 0.0
         while isinstance(outcome := self._send_once(request, history, endpoint), Failure):
             if outcome.kind.stop:
                 return Reply(stop=outcome.kind.stop, detail=outcome.words[:500]), {}
+            if outcome.kind.blame:
+                break
             waits_left = outcome.kind.waits[failed.count(outcome.kind) :]
             failed.append(outcome.kind)
             wait = outcome.delay or (waits_left[0] if waits_left else 0)

@@ -7,6 +7,8 @@ from hashlib import sha256
 import httpx2
 import openai
 
+from .._support.media import PDF
+from ..attachments import Attachment
 from ..messages import UserMessage
 from ..models import Request
 from ..tools import Tool
@@ -56,6 +58,10 @@ class Adapter:
                     raise
         return (yield from openai_responses.ask(self.client, self.settings, request, history))
 
+    def is_text_only(self) -> bool:
+        """Only Ollama can be asked this."""
+        return ollama.is_text_only(self.settings.model, self.endpoint, self.http)
+
     def _chat(self, request: Request, history: History, used: Set[Workaround]) -> ReplyStream:
         body: Json = {
             "model": self.settings.model,
@@ -91,14 +97,34 @@ def _messages(system: str, history: History, used: Set[Workaround]) -> Iterator[
         yield {"role": "system", "content": system}
     before: UserMessage | Turn | None = None
     must_alternate = "alternate_roles" in used
-    for item in alternate_roles(history) if must_alternate else history:
+    for item in _move_attachments(alternate_roles(history) if must_alternate else history):
         if isinstance(item, Turn):
             yield from _turn(item, used)
         else:
             if must_alternate and before and (isinstance(before, UserMessage) or before.results):
                 yield {"role": "assistant", "content": "OK."}
-            yield {"role": "user", "content": item.text}
+            parts = [_part(each) for each in item.attachments]
+            text = [{"type": "text", "text": item.text}] if item.text.strip() else []
+            yield {"role": "user", "content": parts + text if parts else item.text}
         before = item
+
+
+def _move_attachments(history: History) -> Iterator[UserMessage | Turn]:
+    """A tool's message holds only text here, so its attachments follow in a user's message."""
+    for item in history:
+        yield item
+        for number, result in enumerate(item.results if isinstance(item, Turn) else (), 1):
+            if result.attachments:
+                text = (
+                    f"[Attached is part of tool result {number} above. The user did not send it.]"
+                )
+                yield UserMessage(text, attachments=result.attachments)
+
+
+def _part(attachment: Attachment) -> Json:
+    if attachment.media_type == PDF:
+        return {"type": "file", "file": openai_responses.file_fields(attachment)}
+    return {"type": "image_url", "image_url": {"url": openai_responses.data_url(attachment)}}
 
 
 def _turn(turn: Turn, used: Set[Workaround]) -> Iterator[Json]:

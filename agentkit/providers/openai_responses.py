@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import openai
 
-from ..messages import Reply, UserMessage
+from .._support.media import PDF
+from ..attachments import Attachment
+from ..messages import Reply, ToolResult, UserMessage
 from ..models import Request
 from .dialects import stop_for
 from .error_classification import ErrorInResponse, IncompleteResponse
@@ -63,7 +65,7 @@ def _reply(response: Json) -> NativeReply:
 def _items(history: History) -> Iterator[Json]:
     for item in history:
         if isinstance(item, UserMessage):
-            yield {"role": "user", "content": item.text}
+            yield {"role": "user", "content": _content(item.text, item)}
             continue
         said = [{"role": "assistant", "content": item.reply.text}] if item.reply.text else []
         rebuilt = [*said, *({"type": "function_call", "call_id": call.id} for call in item.calls)]
@@ -75,5 +77,24 @@ def _items(history: History) -> Iterator[Json]:
                 output = output | {"name": call.name, "arguments": json.dumps(call.args)}
             yield output
         for call_id, result in zip(ids, item.results, strict=True):
-            text = result_text(result)
-            yield {"type": "function_call_output", "call_id": call_id, "output": text}
+            content = _content(result_text(result), result)
+            yield {"type": "function_call_output", "call_id": call_id, "output": content}
+
+
+def _content(text: str, owner: UserMessage | ToolResult) -> str | list[Json]:
+    parts = [
+        {"type": "input_file"} | file_fields(each)
+        if each.media_type == PDF
+        else {"type": "input_image", "image_url": data_url(each), "detail": "auto"}
+        for each in owner.attachments
+    ]
+    return [*parts, {"type": "input_text", "text": text}] if parts else text
+
+
+def file_fields(pdf: Attachment) -> Json:
+    """Both APIs want a name. The file's own is a user's text, which no hook has screened."""
+    return {"filename": f"{pdf.digest[:8]}.pdf", "file_data": data_url(pdf)}
+
+
+def data_url(attachment: Attachment) -> str:
+    return f"data:{attachment.media_type};base64,{attachment.base64}"

@@ -6,7 +6,9 @@ import os
 import re
 import threading
 import weakref
+from base64 import b64decode
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -14,6 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
+from ..attachments import Attachment
 from ..hooks import Ask
 from ..messages import ToolCall
 from ..mistakes import check_positive
@@ -133,7 +136,7 @@ class MCPClient:
         return list(names)
 
     def _convert(self, listed: Any) -> Tool:
-        def use(**arguments: Any) -> str:
+        def use(**arguments: Any) -> object:
             return self._call(listed.name, arguments)
 
         declaration = {"name": _valid_tool_name(listed.name), "description": listed.description}
@@ -141,7 +144,7 @@ class MCPClient:
         schema = {"type": "object", "properties": {}} | tool.input_schema  # as providers expect
         return replace(tool, input_schema=schema, guard=ask_before_mcp, untrusted=True, sends=True)
 
-    def _call(self, name: str, arguments: dict[str, Any]) -> str:
+    def _call(self, name: str, arguments: dict[str, Any]) -> object:
         with self._lock:
             if self._is_closed:
                 raise MCPError("Not run: the connection to the MCP server has been closed.")
@@ -154,9 +157,15 @@ class MCPClient:
                     raise MCPError("Not run: the MCP server could not be reached.") from None
             connection = self._connection
         result = connection.call(name, arguments)
-        parts = [_as_text(block) for block in result.content]
+        read = [_read(block, takes_files=not result.is_error) for block in result.content]
+        parts = [part for part in read if isinstance(part, str)]
+        files = [part for part in read if isinstance(part, Attachment)]
         if (data := result.structured_content) is not None and not _repeats(data, parts):
             parts.append(json.dumps(data, ensure_ascii=False))
+            for file in files:  # some servers repeat the bytes there
+                parts[-1] = parts[-1].replace(f'"{file.base64}"', '"[attached]"')
+        if files:
+            return [*parts, *files]
         text = "\n".join(parts) or "The server gave no content."
         if result.is_error:
             raise ToolError(connection.redact(text))
@@ -196,10 +205,15 @@ def _parsed(text: str) -> object:
         return text
 
 
-def _as_text(block: Any) -> str:
+def _read(block: Any, takes_files: bool) -> str | Attachment:
     part = getattr(block, "resource", block)
     if hasattr(part, "text"):
         return str(part.text)
     if block.type == "resource_link":
         return f"[Link: {block.name}, {block.uri}]"
-    return f"[Left out, since it is not text: {part.mime_type or block.type}]"
+    kind = part.mime_type or block.type
+    if not takes_files:  # an error has only text
+        return f"[Left out, since it came with an error: {kind}]"
+    with suppress(ValueError):
+        return Attachment(b64decode(part.blob if block.type == "resource" else part.data), kind)
+    return f"[Left out, since it is not text, a valid image or a PDF: {kind}]"

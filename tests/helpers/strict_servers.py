@@ -8,11 +8,15 @@ Their replies are scripted. From any test:
         server.script(Say(calls=[("add", {"a": 1, "b": 2})]), Say("It is 3."))
         run = Agent(definition, server.connect(), [add]).run("What is 1 + 2?")
         assert server.refused == []
+
+`server.requests` holds each request's body, and `server.files` the (media type, bytes) of each
+attachment in the latest one.
 """
 
 import base64
 import hashlib
 import json
+import pkgutil
 import re
 import threading
 from contextlib import suppress
@@ -21,11 +25,15 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
+import pydantic
 
 from agentkit import connect
 
 KEY = "sk-test-0123456789abcdefghij"
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+PDF = "application/pdf"
+IMAGES = ["image/png", "image/jpeg", "image/webp"]  # those that every API takes
+MAGIC = {"png": b"PNG", "jpeg": b"\xff\xd8", "webp": b"WEBP", "gif": b"GIF8", "pdf": b"%PDF"}
 
 
 @dataclass
@@ -64,6 +72,20 @@ def check_schema(schema, not_at_root):
     demand(schema["type"] == "object" and "properties" in schema, "the root must be an object")
     demand(not set(not_at_root.split()) & schema.keys(), "keyword not allowed at the top level")
     demand('"$ref"' not in json.dumps(schema), "references are not supported")
+
+
+@cache
+def sdk_type(name):
+    return pydantic.TypeAdapter(pkgutil.resolve_name(name))
+
+
+def check_form(value, name):
+    """The value must fit the SDK's type of that name, with no field to spare."""
+    try:
+        checked = sdk_type(name).validate_python(value)
+    except pydantic.ValidationError:
+        checked = None
+    demand(checked == value or isinstance(checked, pydantic.BaseModel), f"does not fit {name}")
 
 
 def digest(*values):
@@ -119,7 +141,7 @@ class Server:
 
     def __init__(self):
         self.requests, self.headers, self.refused, self.queue = [], [], [], []
-        self.key = KEY
+        self.key, self.files = KEY, []
         self.closing, self.lock = threading.Event(), threading.Lock()
         self.http = ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
         self.http.api, self.http.request_queue_size = self, 64
@@ -156,6 +178,7 @@ class Server:
             if self.key and key != self.key:
                 return self.wrong_key(key)
             try:
+                self.files = []
                 self.check(body, path)
                 demand(self.queue, "the script has no answer left")
             except Refusal as refusal:
@@ -171,6 +194,16 @@ class Server:
                 return Raw(200, events, "text/event-stream", missing_bytes=missing)
             whole = json.dumps(self.whole(answer, body, path))
             return Raw(200, whole[:-20] if answer.cut else whole, missing_bytes=missing)
+
+    def take_file(self, media_type, encoded, allowed, altchars=None):
+        demand(media_type in allowed, f"unsupported media type {media_type}")
+        try:
+            data = base64.b64decode(encoded, altchars, validate=True)
+        except ValueError:
+            raise Refusal("invalid base64") from None
+        magic = MAGIC.get(media_type.partition("/")[2], b"")
+        demand(magic in data[:16], "the data does not match its media type")
+        self.files.append((media_type, data))
 
     def wrong_key(self, key):
         return self.error(401, f"Incorrect API key provided: {key}")
@@ -240,16 +273,29 @@ class Claude(Server):
         demand(len(set(ids)) == len(ids), "tool_use ids must be unique")
         for index, (_, block) in enumerate(blocks):
             demand(not {"partial_json", "parsed_output"} & block.keys(), "extra inputs")
-            if block["type"] == "text":
-                demand(block["text"].strip(), "empty text block")
+            if block["type"] in ("text", "image", "document"):
+                self.check_content(block)
             elif block["type"] == "tool_use":
                 demand(NAME.fullmatch(block["name"]) and NAME.fullmatch(block["id"]), "name or id")
                 demand(isinstance(block["input"], dict), "input must be an object")
             elif block["type"] == "tool_result":
                 demand(block["content"] or not block.get("is_error"), "empty error result")
+                for inner in as_blocks(block["content"]):
+                    self.check_content(inner)
             elif block["type"] == "thinking":
                 expected = self.signature(body, blocks[:index], block["thinking"])
                 demand(block.get("signature") == expected, "thinking does not match its prefix")
+
+    def check_content(self, block):
+        if block["type"] == "text":
+            return demand(block["text"].strip(), "empty text block")
+        source, is_image = block.get("source", {}), block["type"] == "image"
+        kind = "Image" if is_image else "PDF"
+        demand(block["type"] in ("image", "document"), "unknown block")
+        demand(block.keys() <= {"type", "source", "title", "cache_control"}, "extra inputs")
+        check_form(source, f"anthropic.types:Base64{kind}SourceParam")
+        demand(not is_image or len(source["data"]) <= 10**7, "image exceeds 10 MB maximum")
+        self.take_file(source["media_type"], source["data"], [*IMAGES, "image/gif", PDF])
 
     def __init__(self):
         super().__init__()
@@ -348,7 +394,12 @@ class Gemini(Server):
             if calls:
                 demand(role_before == "user", "a function call must follow a user's turn")
                 demand(calls[0].get("thoughtSignature"), "missing thought_signature")
+            for result in results:
+                for inner in result.get("parts", []):
+                    self.check_blob(inner, "FunctionResponsePart", [*IMAGES, PDF])
             for part in parts:
+                if not {"text", "functionCall", "functionResponse"} & part.keys():
+                    self.check_blob(part, "Part", [*IMAGES, "image/heic", "image/heif", PDF])
                 signature = part.get("thoughtSignature", "skip_thought_signature_validator")
                 if signature != "skip_thought_signature_validator":
                     is_ours = base64.urlsafe_b64decode(signature) == self.signature(path, part)
@@ -357,6 +408,13 @@ class Gemini(Server):
         if "continuationToken" in body:
             token = base64.urlsafe_b64decode(body["continuationToken"])
             demand(token[:32] == digest(body["contents"]), "the token is for another request")
+
+    def check_blob(self, part, kind, allowed):
+        """Google reads a field's name in either case, and base64 in either alphabet."""
+        blob = part.get("inlineData") or part.get("inline_data")
+        demand(blob, "a part with no data")
+        check_form(part, f"google.genai.types:{kind}")
+        self.take_file(blob.get("mimeType") or blob.get("mime_type"), blob["data"], allowed, "-_")
 
     def whole(self, say, body, path):
         parts = [{"text": say.thinking, "thought": True}] if say.thinking else []
@@ -392,6 +450,7 @@ class Gemini(Server):
 class OpenAI(Server):
     provider, path, suffix = "openai", r"/v1/chat/completions", "/v1"
     truncated, blocked, malformed = "length", "content_filter", "tool_calls"
+    media_types = (*IMAGES, "image/gif", PDF)
 
     def error(self, status, message, code=None):
         return Raw(status, {"error": {"message": message, "code": code}})
@@ -405,6 +464,11 @@ class OpenAI(Server):
         waiting = []
         for message in body["messages"]:
             demand(isinstance(message["content"], str | list), "content must be text or parts")
+            has_parts = isinstance(message["content"], list) and message["role"] != "assistant"
+            for part in message["content"] if has_parts else []:
+                demand(message["role"] == "user" or part["type"] == "text", "only a user has files")
+                check_form(part, "openai.types.chat:ChatCompletionContentPartParam")
+                self.take_part(part.get("image_url", {}).get("url"), part.get("file"))
             if message["role"] == "tool":
                 demand(waiting[:1] == [message["tool_call_id"]], "unexpected tool message")
                 waiting.pop(0)
@@ -422,6 +486,13 @@ class OpenAI(Server):
                 except ValueError:
                     raise Refusal("invalid arguments") from None
         demand(not waiting, "tool_calls must be followed by tool messages")
+
+    def take_part(self, image_url, file):
+        if url := file.get("file_data", "none") if file else image_url:
+            demand(not file or file.get("filename", "").endswith(".pdf"), "missing filename")
+            demand(found := re.match(r"data:([\w/]+);base64,", url), "not a data URL")
+            demand((found[1] == PDF) == bool(file), "invalid MIME type")
+            self.take_file(found[1], url[found.end() :], self.media_types)
 
     def whole(self, say, body, path):
         message = {"role": "assistant", "content": say.text or None, "reasoning": say.thinking}
@@ -484,6 +555,12 @@ class Responses(OpenAI):
                 demand(waiting and waiting.pop(0) == item["call_id"], "unexpected output")
             elif item.get("type") == "reasoning":
                 demand(item["encrypted_content"], "reasoning item not found")
+            is_user = item.get("role") == "user"
+            parts = item["content"] if is_user else item.get("output")
+            kind = "InputContent" if is_user else "FunctionCallOutputItem"
+            for part in parts if isinstance(parts, list) else []:
+                check_form(part, f"openai.types.responses:Response{kind}Param")
+                self.take_part(part.get("image_url"), part["type"] == "input_file" and part)
             before = item
         demand(not waiting, "no output for a function call")
 
@@ -520,7 +597,16 @@ class Responses(OpenAI):
 
 
 class Ollama(OpenAI):
-    provider = "ollama"
+    provider, media_types = "ollama", IMAGES
+
+    def __init__(self, capabilities=("completion", "tools", "vision")):
+        super().__init__()
+        self.capabilities = capabilities
+
+    def answer(self, path, headers, body):
+        if path == "/api/show":
+            return Raw(200, {"capabilities": self.capabilities})
+        return super().answer(path, headers, body)
 
 
 SERVERS = [Claude, Gemini, OpenAI]

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from base64 import b64encode, encodebytes
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -154,8 +155,8 @@ def test_every_kind_of_content_becomes_text(odd):
     calls = [*(ToolCall("give", each) for each in given), ToolCall("refuse", {}), ECHO]
     results = results_of(odd(), *calls)
     assert [result.content for result in results[:4]] == [
-        "Here:\n[Left out, since it is not text: image/png]\nA note.\n"
-        "[Left out, since it is not text: resource]\n[Link: c, note://c]",
+        "Here:\n[Left out, since it is not text, a valid image or a PDF: image/png]\nA note.\n"
+        "[Left out, since it is not text, a valid image or a PDF: resource]\n[Link: c, note://c]",
         '{"a": "é"}',
         "The server gave no content.",
         "Here:",
@@ -395,3 +396,46 @@ def test_a_server_that_we_did_not_write():
         converted, unknown = results_of(client, *calls)
     assert "T21:00:00+09:00" in converted.content and not converted.is_error
     assert unknown.is_error and unknown.ran and not client.skipped
+
+
+PNG, PDF = b"\x89PNG\r\n\x1a\n" + bytes(range(256)), b"%PDF-1.4 <</Type/Page>>"
+CAMERA = f"""
+from mcp.server.mcpserver import Image, MCPServer
+
+server = MCPServer("camera")
+
+@server.tool()
+def snap():
+    return ["The door:", Image(data={PNG!r}.ljust(5_000_000), format="png")]
+
+server.run()
+"""
+
+
+def test_an_image_from_a_server_on_the_sdk_is_an_attachment_as_trusted_as_its_text():
+    with MCPClient([sys.executable, "-c", CAMERA]) as client:
+        for untrusted in (True, False):
+            tools = client.tools_with(allow=True, untrusted=untrusted)
+            [result] = agent_for(tools, ToolCall("snap")).run("Go.").results
+            assert (result.content, result.untrusted) == ("The door:", untrusted)
+            assert [each.data for each in result.attachments] == [PNG.ljust(5_000_000)]
+
+
+def test_embedded_files_are_attachments_and_bad_data_is_a_note(odd):
+    image = {"type": "image", "data": b64encode(PNG).decode(), "mimeType": "image/jpeg"}
+    blob = {"uri": "file:///a.pdf", "blob": encodebytes(PDF * 9).decode()}  # in lines
+    bad = [image | {"data": data} for data in ("", "A", "é", "AAAA")]
+    bad.append({"type": "audio", "data": "AAAA", "mimeType": "audio/wav"})
+    given = [
+        {"content": [image, {"type": "resource", "resource": blob}]},
+        {"content": [*bad, image]},
+        {"content": [image], "structuredContent": {"content": [image]}},
+        {"content": [image], "isError": True},
+    ]
+    both, mixed, repeated, error = results_of(odd(), *(ToolCall("give", each) for each in given))
+    files = [(each.media_type, each.data) for each in both.attachments]
+    assert files == [("image/png", PNG), ("application/pdf", PDF * 9)]
+    assert (mixed.content.count("[Left out, "), len(mixed.attachments)) == (5, 1)
+    assert json.loads(repeated.content) == {"content": [image | {"data": "[attached]"}]}
+    assert error.is_error
+    assert error.content == "[Left out, since it came with an error: image/jpeg]"
