@@ -20,7 +20,7 @@ from ._support.async_tools import await_result
 from ._support.errors import INTERRUPTS, exception_result
 from ._support.parallel_calls import group_parallel_calls
 from ._support.result_text import read_generator
-from ._support.runtime import emit
+from ._support.runtime import emit, span
 from ._support.subagents import is_task, run_subagent, tool_for
 from ._support.timeouts import has_timeout, run_with_timeouts, unknown_outcome
 from ._support.validation_errors import BadArguments
@@ -138,12 +138,13 @@ def execute_tool(agent: AgentLike, run: Run, valid: ValidCall) -> ToolResult | P
     if is_task(valid.tool):
         return run_subagent(agent, run, valid.call)
     try:
-        value = valid.tool.function(**valid.keywords)  # here the tool runs
-        if isawaitable(value):
-            value = await_result(value)
-        if isgenerator(value):
-            value = read_generator(value, valid.tool.function, ToolError)
-        return as_result(valid.call, value)
+        with span(run, valid.call):  # for OpenTelemetry, if you use it
+            value = valid.tool.function(**valid.keywords)  # here the tool runs
+            if isawaitable(value):
+                value = await_result(value)
+            if isgenerator(value):
+                value = read_generator(value, valid.tool.function, ToolError)
+            return as_result(valid.call, value)
     except ToolError as error:  # its message was written for the model
         return ToolResult(valid.call, str(error), is_error=True)
     except INTERRUPTS:  # Ctrl-C stops the run, and not just the tool

@@ -30,6 +30,8 @@ class OfRun:
     run_id: str = field(default="", repr=False, compare=False, kw_only=True)
     # For a subagent's event, the id of the Task call that started that subagent.
     within: str = field(default="", repr=False, compare=False, kw_only=True)
+    # When it happened, as from `time.time()`. None in a run that was saved without times.
+    time: float | None = field(default=None, repr=False, compare=False, kw_only=True)
 
 
 @dataclass

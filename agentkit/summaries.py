@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from ._support.limits import count_tokens
-from ._support.runtime import emit
+from ._support.runtime import emit, span
 from .context import (
     UNKNOWN,
     Context,
@@ -64,8 +64,10 @@ def _ask(model: Model, system: str, text: str) -> str:
     messages = [UserMessage(f"<conversation>\n{text}\n</conversation>\nWrite the summary.")]
     problem = "empty"
     for attempt in range(TRIES):
-        reply = reply_from(model, Request(system, messages, attempt=attempt), "The summary's model")
-        if run := current_run.get():
+        run, request = current_run.get(), Request(system, messages, attempt=attempt)
+        with span(run, request, model):
+            reply = reply_from(model, request, "The summary's model")
+        if run:
             count_tokens(run, reply)
             emit(run, Summarised(reply))
         if (written := reply.text.strip()) and reply.stop == "complete":

@@ -45,6 +45,8 @@ def finish(run: Run) -> None:
     runtime.views.pop(run.id, None)
     if outer := runtime.outer.pop(run.id, None):
         current_run.reset(outer)
+    if runtime.spans and not run.parent:
+        runtime.spans.close()
 
 
 def _activate(run: Run) -> Runtime:

@@ -11,7 +11,7 @@ from ..untrusted import record_untrusted
 from . import structured_output
 from .agent_protocol import AgentLike
 from .history import check_history
-from .runtime import emit, runtime_of
+from .runtime import emit, runtime_of, span
 
 
 def messages_to_send(agent: AgentLike, run: Run, step: int) -> list[Message]:
@@ -52,7 +52,8 @@ def send_request(agent: AgentLike, run: Run, messages: list[Message]) -> Reply:
         on_wait=lambda seconds, reason: report(Waiting(seconds, reason)),
     )
     try:
-        return reply_from(agent.model, request)
+        with span(run, request, agent.model):
+            return reply_from(agent.model, request)
     finally:
         runtime_of(run).asking.discard(run.id)
         if listener_errors:  # it passed through the model, but is no fault of the model's

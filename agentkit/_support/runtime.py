@@ -5,8 +5,9 @@ root's. Subagents can work side by side on threads, so they take turns at `Runti
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from contextvars import Token
 from dataclasses import dataclass, field
 from itertools import count
@@ -25,6 +26,7 @@ Caches = WeakKeyDictionary[object, Any]
 class Runtime:
     root: Run
     listener: Listener | None = None
+    spans: Any = None  # the `Spans` of `toolbox/otel.py`, which its listener puts here
     lock: threading.RLock = field(default_factory=threading.RLock)
     # Held to judge and start a call, or two subagents could both take the last one under a limit.
     # Take it before `lock`.
@@ -60,9 +62,9 @@ def is_active(run: Run) -> bool:
 
 def emit(run: Run, event: Event) -> None:
     """Record an event, and tell the listener."""
-    event.run_id, event.within = run.id, run.within
     runtime = runtime_of(run)
     with runtime.lock:
+        event.run_id, event.within, event.time = run.id, run.within, time.time()
         if run.parent:
             stop_if_abandoned(run)
         if not isinstance(event, TextStreamed):
@@ -73,6 +75,12 @@ def emit(run: Run, event: Event) -> None:
                 runtime.listener(event)
             finally:
                 waiting_run.reset(outer)
+
+
+def span(run: Run | None, work: object, model: object = None) -> AbstractContextManager[None]:
+    """Time a call or a request for OpenTelemetry, if it listens. Spans made inside nest in it."""
+    spans = run and runtime_of(run).spans
+    return spans.around(run, work, model) if spans else nullcontext()
 
 
 def stop_if_abandoned(run: Run) -> None:

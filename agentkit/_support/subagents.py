@@ -13,7 +13,7 @@ from .agent_protocol import AgentLike
 from .errors import Cancelled
 from .history import with_subresults
 from .normalize import set_field
-from .runtime import runtime_of
+from .runtime import runtime_of, span
 
 TASK = "Task"
 
@@ -32,7 +32,8 @@ def run_subagent(agent: AgentLike, run: Run, call: ToolCall) -> ToolResult | Pau
         child = run.children.get(call.id) or run.adopt(call.id, Run(call.args["agent"], []))
     if child.status in ("running", "paused", "interrupted", "failed"):
         prompt = None if child.messages else UserMessage(call.args["prompt"])
-        subagent._start_or_resume(child, prompt=prompt)
+        with span(run, call):
+            subagent._start_or_resume(child, prompt=prompt)
 
     if child.pause:
         return replace(child.pause, id=new_id("pause"))

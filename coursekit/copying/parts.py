@@ -25,6 +25,7 @@ BROUGHT_BY = {
     "google": "google-genai",
     "IPython": "ipywidgets",
     "PIL": "pillow",
+    "opentelemetry": "opentelemetry-api",
     "pydantic_core": "pydantic",
     "typing_extensions": "typing-extensions",
     "yaml": "pyyaml",
@@ -40,6 +41,7 @@ def entries() -> dict[str, list[Path]]:
             for name, provider in PROVIDERS.items()
         },
         **{file.stem: [file] for file in _own_imports(TOOLBOX)},
+        "otel": [TOOLBOX.with_name("otel.py")],
         "widgets": [*widgets.glob("*.py"), *widgets.glob("styles/*.css")],
     }
 
@@ -76,7 +78,9 @@ def files_for(chosen: list[str]) -> dict[str, str]:
 def requirements_of(files: dict[str, str]) -> list[str]:
     """What these files import from elsewhere, with the versions that the course asks for."""
     settings = tomllib.loads((course_source() / "pyproject.toml").read_text(encoding="utf-8"))
-    lines = {re.split(r"[^\w.-]", line)[0]: line for line in settings["project"]["dependencies"]}
+    project = settings["project"]
+    known = project["dependencies"] + project["optional-dependencies"]["otel"]
+    lines = {re.split(r"[^\w.-]", line)[0]: line for line in known}
     modules = {
         module.partition(".")[0]
         for path, text in files.items()
