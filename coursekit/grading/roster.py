@@ -25,8 +25,17 @@ HEADINGS = {
 # The first column of Moodle's worksheet: "Participant 52", with the word in any language.
 PARTICIPANT = re.compile(r"(?P<word>\D{3,})(?P<number>\d+)")
 BLACKBOARD_ITEM = re.compile(r"\[.*\] *\|\d+$")
-# Rows that Canvas and Google Classroom put between the header and the students.
-NOT_STUDENTS = {"", "points possible", "date", "points", "class average"}
+# Rows that Canvas and Google Classroom put above the students, or that a person adds below them.
+NOT_STUDENTS = re.compile(r"(?i)(points possible|date|points|(class |grand )?(average|totals?))?:?")
+# The columns that an export starts with, in its own order.
+EXPORT_ORDER = {
+    "Canvas": "student lastname firstname id sisuserid sisloginid integrationid "
+    "rootaccount section",
+    "Moodle": "identifier fullname status grade maximumgrade scale",
+    "Brightspace": "orgdefinedid username",
+    "Blackboard": "lastname firstname username studentid",
+}
+ENGLISH_MOODLE = {"identifier", "grade", "lastmodifiedgrade"}
 NO_GROUP = re.compile(r"(?i)0|none|n/?a|no (group|team)|.*(not a member|more than one group).*")
 
 
@@ -55,12 +64,24 @@ def read_roster(path: Path) -> Roster:
     try:
         table = read_table(path, _score_header)
         platform = _platform(table)
+        table = _in_export_order(table, platform)
         entries = _entries(table, platform) if table.header else _bare_names(table.rows)
     except (csv.Error, ValueError) as error:
         raise CommandError(f"{path} cannot be read as a roster: {error}.") from None
     if not entries:
         raise CommandError(f"{path} lists no students.")
     return Roster(path, table, platform, entries)
+
+
+def _in_export_order(table: Table, platform: str) -> Table:
+    """Move back the columns that are known by their place, here or by the platform's import."""
+    keys = list(map(heading_key, table.header))
+    if platform == "Moodle" and not ENGLISH_MOODLE.issubset(keys):
+        return table  # only their places tell what its columns are
+    first = [keys.index(key) for key in EXPORT_ORDER.get(platform, "").split() if key in keys]
+    places = [*first, *(n for n in range(len(keys)) if n not in first)]
+    rows = [[row[n] for n in places] + row[len(keys) :] for row in [table.header, *table.rows]]
+    return replace(table, header=rows[0], rows=rows[1:])
 
 
 def _score_header(rows: Rows) -> int:
@@ -91,6 +112,9 @@ def _platform(table: Table) -> str:
         return "Brightspace"
     if {"id", "section"} <= set(keys) and ("sisloginid" in keys or points_possible(table)):
         return "Canvas"
+    if ENGLISH_MOODLE.issubset(keys):
+        identifiers = (row[keys.index("identifier")].strip() for row in table.rows)
+        return "Moodle" if any(map(PARTICIPANT.fullmatch, identifiers)) else ""
     if _has_participants(table.header, table.rows) and (
         {"grade", "lastmodifiedgrade"} <= set(keys)
         or not {"name", "first"} & set(_kinds(table.header))
@@ -102,7 +126,7 @@ def _platform(table: Table) -> str:
 
 def points_possible(table: Table) -> list[str]:
     """Canvas's row of each assignment's maximum."""
-    return next((row for row in table.rows if _tidy(row[0]) == "Points Possible"), [])
+    return next((row for row in table.rows if "Points Possible" in map(_tidy, row)), [])
 
 
 def _bare_names(rows: Rows) -> list[Entry]:
@@ -125,9 +149,11 @@ def _entries(table: Table, platform: str) -> list[Entry]:
     entries: dict[object, Entry] = {}
     for number, row in enumerate(table.rows):
         entry = _entry(table.header, kinds, row)
+        if all(map(NOT_STUDENTS.fullmatch, [entry.name, *entry.ids.values()])):
+            continue
         if entry.ids:  # such a student is listed only once
             entries.setdefault((entry.name, *entry.ids.values()), entry)
-        elif platform != "Canvas" and entry.name.lower() not in NOT_STUDENTS:
+        elif platform != "Canvas":
             entries[number] = entry
     return list(entries.values())
 

@@ -1,6 +1,9 @@
 """The way back: the filled-in sheet and feedback.zip, against each platform's import rules."""
 
+import csv
+import io
 import json
+import random
 from functools import partial
 from pathlib import Path
 
@@ -238,6 +241,43 @@ def test_a_row_of_sums_under_a_worksheet_is_no_student(grade):
     totals = grade({MOODLE_FILES[0]: work(3)}, roster=f"{GERMAN}Summe,,,,,45,\n")
     assert list(totals) == ["Ada King", "Cy Ng", "José Roy"]
     assert CASES["german moodle"][2](Path("out/upload/r.csv").read_bytes())["52"] == 7.5
+
+
+def assert_marks_arrive(grade, name, roster):
+    _, names, accept, keys = CASES[name]
+    files = dict(zip(names, [work(3), work(6)], strict=True))
+    totals = grade(files, *["--column", "hw 1"] * (name != "moodle"), roster=roster)
+    assert sorted(totals.values()) == ["0", "3", "6"]
+    imported = accept(Path("out/upload/r.csv").read_bytes())
+    assert imported == dict(zip(keys, [7.5, 15, 0], strict=True))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("name", ["canvas", "moodle", "brightspace", "blackboard"])
+def test_an_export_whose_columns_were_moved_is_still_filled_in(grade, name, seed):
+    header, rows = lms.table(CASES[name][0].encode(), ",")
+    order, text = random.Random(seed).sample(range(len(header)), len(header)), io.StringIO()
+    csv.writer(text).writerows([row[n] for n in order] for row in [header, *rows])
+    assert_marks_arrive(grade, name, text.getvalue().encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("brightspace", "Total,,,,,5,"),
+        ("brightspace", ",,,TOTAL:,,5,#"),
+        ("blackboard", "Average,,,2.5,,2.5"),
+        ("canvas", ",Total,,,,,5,"),
+    ],
+)
+def test_a_row_of_totals_under_an_export_is_no_student(grade, name, row):
+    assert_marks_arrive(grade, name, f"{CASES[name][0]}{row}\n")
+
+
+def test_a_worksheet_whose_identifiers_were_edited_is_a_plain_roster(grade):
+    totals = grade({"Ada King.ipynb": work(3)}, roster=MOODLE.replace("Participant ", ""))
+    assert totals == {"Ada King": "3", "Cy Ng": "0", "José Roy": "0"}
+    assert not Path("out/upload").exists()
 
 
 def test_another_assignments_worksheet_names_the_students_and_is_not_filled_in(grade, capsys):
