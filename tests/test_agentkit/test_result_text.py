@@ -107,6 +107,16 @@ def test_an_awkward_value_is_no_error_and_spoils_nothing_around_it(value, expect
     assert (json.loads(result.content), result.is_error) == (expected, False)
 
 
+def test_nan_in_a_models_number_field_is_written_as_in_a_dict():
+    class Reading(BaseModel):
+        mean: float | None
+        peaks: list[float]
+
+    values = {"mean": float("nan"), "peaks": [float("inf")]}
+    for value in (values, Reading(**values)):
+        assert returned(value).content == '{"mean": NaN, "peaks": [Infinity]}'
+
+
 def test_endless_values_say_where_they_stop():
     deep = []
     for _ in range(5000):
