@@ -150,6 +150,23 @@ def test_the_first_lesson(lab):
     lab.close()
 
 
+def test_the_receipt_is_shown_as_shipped_and_when_its_cell_runs(lab):
+    lab.open("notebooks/12_shipping.ipynb")
+    cell = lab.find("Attachment(RECEIPT")
+    expect(lab.output(cell).locator(".ak-copy img:visible")).to_have_js_property(
+        "naturalHeight", 400
+    )
+
+    for text in ("import json", "def ticket_form"):
+        lab.run(lab.find(text))
+    trace = lab.run(cell)
+    shows(trace, "receipt.png image/png")
+    trace.get_by_role("slider").press("ArrowRight")
+    expect(trace.locator(".ak-request img:visible")).to_have_js_property("naturalHeight", 400)
+    shows(lab.run(lab.find("def check_claim")), "Filed: $120.00 for ORD-456.")
+    lab.close()
+
+
 def test_an_edited_prompt_is_no_dead_end(lab, course):
     write_notebook(
         course / "edited.ipynb",

@@ -206,6 +206,19 @@ class TestRunning:
     def test_a_cell_gets_a_plain_answer(self, lab, code, expected):
         assert expected in lab.execute(code)
 
+    def test_a_trace_shows_a_small_image_and_names_a_large_one(self, lab):
+        lab.edit(
+            first := lab.find("import"),
+            "from agentkit import *\nfrom agentkit.widgets import Trace\n"
+            "from coursekit.shop import RECEIPT\n"
+            "both = [Attachment(RECEIPT), Attachment(RECEIPT.read_bytes() * 3, name='big.png')]\n"
+            "agent = Agent(AgentDefinition('a', 'Reads.', 'Read.'), scripted('Done.'))\n"
+            "Trace(agent.run('Read.', attachments=both))",
+        )
+        shows(trace := lab.run(first), "big.png image/png")
+        expect(trace.locator("img:visible")).to_have_js_property("naturalHeight", 720)
+        lab.command("notebook:clear-all-cell-outputs")
+
     def test_async_tools_and_arun_work(self, lab):
         shown = lab.execute(
             "import asyncio\nfrom agentkit import *\n"
