@@ -50,7 +50,8 @@ def fit(request: Request, model: str, limits: Limits, refused: Collection[str]) 
     if not problems:
         return request
     notes = {p: f"[{found[p][1].name[:80]!r} was left out: {problems[p]}.]" for p in problems}
-    logging.getLogger(__name__).warning("Not sent to %s: %s", model, " ".join(notes.values()))
+    log = logging.getLogger(__name__)
+    log.warning("%d file(s) not sent to %s: %.500s", len(notes), model, " ".join(notes.values()))
     in_order = map(notes.get, range(len(found)))
 
     def with_notes(owner: Any) -> Any:
@@ -84,7 +85,7 @@ def _problem(attachment: Attachment, limits: Limits) -> str:
     if not limits.file_mb:
         return "the model reads only text. Choose one with vision, or give the content as text"
     if kind not in limits.file_mb:
-        return f"it is {kind}. Convert it to one of {', '.join(limits.file_mb)}"
+        return f"it is {kind[:40]}. Convert it to one of {', '.join(limits.file_mb)}"
     if size > (most := limits.file_mb[kind]):
         return f"it has {size:g} MB, and the limit is {most:g} MB. Make it smaller"
     if (side := _longest_side(attachment)) > limits.pixels:
