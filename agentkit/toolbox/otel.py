@@ -118,8 +118,8 @@ class Spans:
 
     def start(self, key: str, operation: str, name: str, about: Json) -> context.Context:
         self.end(key, {})  # a request that failed, if a context function caught the error
-        names = self.options.metadata
-        about |= {names[each]: value for each, value in self.root.metadata.items() if each in names}
+        wanted, known = self.options.metadata, self.root.metadata
+        about |= {wanted[each]: known[each] for each in wanted if each in known}
         about["gen_ai.operation.name"] = operation
         kind = trace.SpanKind.CLIENT if operation == "chat" else trace.SpanKind.INTERNAL
         self.open[key] = self.tracer.start_span(f"{operation} {name}".strip(), None, kind, about)
