@@ -168,7 +168,7 @@ def as_result(call: ToolCall, value: object) -> ToolResult:
 
 
 def as_text(value: object) -> str:
-    """A model reads only text, so any other result becomes JSON, which says what it leaves out."""
+    """A result that is not text becomes JSON, which says what it leaves out."""
     return value if isinstance(value, str) else to_json_text(value)
 
 
