@@ -8,9 +8,11 @@ from pathlib import Path
 import nbformat
 import nbval.kernel
 import pytest
+from helpers.paths import ROOT
 from hypothesis import settings
 from nbformat.v4 import new_code_cell, new_notebook
 
+from coursekit.common.settings import load_env, selected_model
 from coursekit.running.nbval_session import LIVE_SETTING
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -80,6 +82,12 @@ def offline(request, monkeypatch):
         for key, value in OWN_SETTINGS.items():
             if os.environ.get(key) == value:
                 monkeypatch.delenv(key)
+
+
+@pytest.fixture
+def live_model_name():
+    load_env(ROOT)
+    return selected_model()
 
 
 @pytest.fixture(autouse=True)

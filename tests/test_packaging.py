@@ -13,6 +13,7 @@ from helpers.paths import ROOT
 
 PACKAGES = ["agentkit", "coursekit"]
 COURSE = ["docs", "exercises", "notebooks", "solutions"]
+TESTS = ["tests/fixtures", "tests/helpers", "tests/test_agentkit"]
 STRAYS = [
     ".env",
     "notebooks/.env",
@@ -26,6 +27,7 @@ UNWANTED = shutil.ignore_patterns(".*", "__pycache__")
 
 def files(folder, parts):
     paths = [path for part in parts for path in (folder / part).rglob("*") if path.is_file()]
+    paths = [path for path in paths if path.suffix != ".pyc"]  # the build compiles its hook
     return {path.relative_to(folder).as_posix() for path in paths} - set(STRAYS)
 
 
@@ -33,7 +35,7 @@ def files(folder, parts):
 def clone(tmp_path_factory):
     """The project as someone has used it."""
     clone = tmp_path_factory.mktemp("clone")
-    for part in [*PACKAGES, *COURSE]:
+    for part in [*PACKAGES, *COURSE, *TESTS]:
         shutil.copytree(ROOT / part, clone / part, ignore=UNWANTED)
     for name in (".env.example", ".gitignore", "LICENSE", "README.md", "pyproject.toml"):
         shutil.copy(ROOT / name, clone)
@@ -48,7 +50,7 @@ def test_the_sdist_holds_the_course_and_no_stray_file(clone, tmp_path, monkeypat
     with tarfile.open(tmp_path / build.build_sdist(str(tmp_path))) as sdist:
         names = {name.split("/", 1)[1] for name in sdist.getnames()}
     at_the_top = {".env.example", ".gitignore", "LICENSE", "README.md", "pyproject.toml"}
-    assert names == files(clone, [*PACKAGES, *COURSE]) | at_the_top | {"PKG-INFO"}
+    assert names == files(clone, [*PACKAGES, *COURSE, *TESTS]) | at_the_top | {"PKG-INFO"}
 
 
 def test_the_wheel_holds_the_course_and_works_in_any_folder(clone, tmp_path, monkeypatch):
@@ -57,6 +59,7 @@ def test_the_wheel_holds_the_course_and_works_in_any_folder(clone, tmp_path, mon
         names = {name for name in wheel.namelist() if ".dist-info/" not in name}
         wheel.extractall(tmp_path / "installed")
     course = files(clone, COURSE) | {".env.example", "LICENSE", "README.md", "pyproject.toml"}
+    course |= files(clone, TESTS) - files(clone, ["tests/helpers/answers"])
     assert names == files(clone, PACKAGES) | {f"coursekit/course/{name}" for name in course}
 
     settings = {"PYTHONPATH": tmp_path / "installed", "JUPYTER_DATA_DIR": tmp_path / "jupyter"}

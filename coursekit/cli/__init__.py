@@ -137,7 +137,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="+",
         default=[],
         metavar="PART",
-        help="optional parts, such as: anthropic ollama workspace mcp widgets; or all",
+        help="optional parts, such as anthropic ollama workspace mcp widgets, or all; and tests",
     )
 
     site = command("site", "Write the course as a static web site, to read and run in a browser.")

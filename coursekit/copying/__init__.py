@@ -15,7 +15,7 @@ from agentkit import __version__
 
 from ..common.errors import CommandError
 from ..common.paths import MY_AGENTKIT, course_source
-from . import parts
+from . import origin, parts, suite
 
 TEMPLATES = Path(__file__).with_name("templates")
 # pytest and pip give the first four a meaning, and Windows allows no folder the other names.
@@ -27,26 +27,34 @@ def copy(folder: str, name: str, wanted: list[str]) -> int:
     check_name(name)
     project = Path(folder).expanduser()
     library = parts.files_for(chosen)
-    needs = parts.requirements_of(library)
-    origin = f"A copy of agentkit {__version__}. Optional parts: {', '.join(chosen) or 'none'}."
-    library["LICENSE"] = (course_source() / "LICENSE").read_text(encoding="utf-8")
-    library["requirements.txt"] = "\n".join([f"# {origin}", *needs, ""])
-    example = f"{name.replace('.', '_')}_example"
-    beside = {
-        f"{example}.py": _template("example", example),
-        f"test_{example}.py": _template("test", example),
+    needs = parts.requirements(parts.dependencies_of(library))
+    options = " ".join(["--name", name, *(["--with", *chosen] if chosen else [])])
+    record = f"A copy of agentkit {__version__}.\nCommit: {origin.commit()}\nOptions: {options}\n"
+    package, flat = name.replace(".", "/"), name.replace(".", "_")
+    example, tests = f"{flat}_example", f"{flat}_tests"
+    own = {
+        "LICENSE": (course_source() / "LICENSE").read_text(encoding="utf-8"),
+        "ORIGIN.txt": record,
+        "requirements.txt": "\n".join([*needs, ""]),
     }
-    package = project.joinpath(*name.split("."))
-    _check_free(project, package, list(beside))
-    _write(project, package, _renamed(library, name), _renamed(beside, name))
+    files = {f"{package}/{path}": _renamed(text, name) for path, text in (library | own).items()}
+    files[f"{example}.py"] = _renamed(_template("example", example), name)
+    files[f"test_{example}.py"] = _renamed(_template("test", example), name)
+    written = [f"{package}/", f"{example}.py", f"test_{example}.py"]
+    if "tests" in chosen:
+        files |= _tests(library, name, tests)
+        written.append(f"{tests}/")
+    _check_free(project, written)
+    _write(project, written, files)
 
     install = " ".join(f'"{need}"' for need in needs)
-    print(f"{origin}\n\nWrote, in {project}:")
-    print(f"    {name.replace('.', '/')}/ (with LICENSE and requirements.txt)")
-    print(*(f"    {file}" for file in beside), sep="\n")
+    print(f"{record}\nWrote, in {project}:", *written, sep="\n    ")
     print(f"\nAdd these dependencies to your project:\n    pip install {install} pytest")
     print("\nOnly the test needs pytest. Then, in that folder:")
     print(f"    python {example}.py\n    python -m pytest test_{example}.py")
+    if "tests" in chosen:
+        print("\nFor the library's own tests:")
+        print(f"    pip install -r {tests}/requirements.txt\n    python -m pytest {tests}")
     if live := [each for each in chosen if each in parts.PROVIDERS]:
         model = live[0] if parts.PROVIDERS[live[0]].default_model else f"{live[0]}:ID"
         print(f"\nFor a live model:\n    python {example}.py {model}")
@@ -66,8 +74,9 @@ def copy_tiny(folder: str, name: str, wanted: list[str]) -> int:
             advice = "Choose another FOLDER, or move it away."
             raise CommandError(f"{path} exists already, so nothing was written. {advice}")
     project.mkdir(parents=True, exist_ok=True)
+    record = f"# Made by `agentkit copy --tiny`. Commit: {origin.commit()}\n".encode()
     for file in files:
-        shutil.copyfile(course_source() / "solutions" / file, project / file)
+        (project / file).write_bytes(record + (course_source() / "solutions" / file).read_bytes())
     print(f"Wrote {' and '.join(files)} in {project}.")
     print("They need only Python. For a live model, install anthropic, google-genai or openai.")
     return 0
@@ -100,46 +109,56 @@ def _template(kind: str, example: str) -> str:
     return text.replace("agentkit_example", example)
 
 
-def _renamed(files: dict[str, str], name: str) -> dict[str, str]:
+def _renamed(text: str, name: str) -> bytes:
     """Only imports change. File formats keep their names, so any copy opens a saved run."""
-    return {
-        path: re.sub(r"\bfrom agentkit\b", f"from {name}", text) for path, text in files.items()
-    }
+    return re.sub(r"\bfrom agentkit\b", f"from {name}", text).encode()
 
 
-def _check_free(project: Path, package: Path, beside: list[str]) -> None:
-    packages = [each for each in (package, *package.parents) if project in each.parents]
-    modules = [each.with_suffix(".py") for each in packages]  # an import would find only one
-    for path in (package, *modules, *(project / file for file in beside)):
+def _tests(library: dict[str, str], name: str, package: str) -> dict[str, bytes]:
+    """They are a package of their own, so their helpers and fixtures hide none of the builder's."""
+    chosen = suite.Suite(library)
+    texts = chosen.files() | {"conftest.py": (TEMPLATES / "conftest.py.txt").read_text("utf-8")}
+    files = {path: suite.renamed(text, name, package).encode() for path, text in texts.items()}
+    needs = parts.requirements(parts.dependencies_of(texts) & suite.TOOLS)
+    theirs = f"-r ../{name.replace('.', '/')}/requirements.txt"
+    files["requirements.txt"] = "\n".join([theirs, *needs, ""]).encode()
+    return {f"{package}/{path}": data for path, data in (files | chosen.fixtures(texts)).items()}
+
+
+def _check_free(project: Path, written: list[str]) -> None:
+    paths = [project / each for each in written]
+    above = [each for path in paths for each in path.parents]
+    # An import would find only one of a package and a module with the same name.
+    modules = [each.with_suffix(".py") for each in paths + above if project in each.parents]
+    for path in paths + modules:
         if os.path.lexists(path):
             advice = "Choose another FOLDER or --name, or move it away."
             raise CommandError(f"{path} exists already, so nothing was written. {advice}")
-    for path in package.parents:
+    for path in above:
         if os.path.lexists(path) and not path.is_dir():
             raise CommandError(f"{path} is not a folder, so nothing was written.")
 
 
-def _write(project: Path, package: Path, library: dict[str, str], beside: dict[str, str]) -> None:
-    """Write everything or nothing. The package gets its name last, once it is whole."""
+def _write(project: Path, written: list[str], files: dict[str, bytes]) -> None:
+    """Write everything or nothing. Each file and folder gets its name last, once all are whole."""
     with ExitStack() as undo:
-        for folder in reversed(package.parents):
+        for folder in reversed((project / written[0]).parents):
             if not folder.exists():
                 folder.mkdir()
                 undo.callback(_remove_if_empty, folder)
                 if project in folder.parents:  # mypy and pytest need it to find a dotted name
                     (folder / "__init__.py").touch()
                     undo.callback((folder / "__init__.py").unlink)
-        draft = package.with_name(f".draft-{uuid4().hex[:8]}")
+        draft = project / f".draft-{uuid4().hex[:8]}"
         draft.mkdir()
         undo.callback(shutil.rmtree, draft, ignore_errors=True)
-        for path, text in library.items():
+        for path, data in files.items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
-            (draft / path).write_bytes(text.encode())
-        for path, text in beside.items():
-            (project / path).touch(exist_ok=False)
-            undo.callback((project / path).unlink)
-            (project / path).write_bytes(text.encode())
-        draft.rename(package)
+            (draft / path).write_bytes(data)
+        for path in written:
+            (draft / path).rename(project / path)
+            undo.callback((project / path).rename, draft / path)
+        shutil.rmtree(draft)
         undo.pop_all()
 
 

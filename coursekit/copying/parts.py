@@ -7,9 +7,11 @@ import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import agentkit
+from agentkit import toolbox
 from agentkit.providers.settings import PROVIDERS as PROVIDERS
 
 from ..common.errors import CommandError
@@ -24,10 +26,13 @@ BROUGHT_BY = {
     "docstring_parser": "docstring-parser",
     "google": "google-genai",
     "IPython": "ipywidgets",
+    "opentelemetry.sdk": "opentelemetry-sdk",
     "PIL": "pillow",
     "opentelemetry": "opentelemetry-api",
     "pydantic_core": "pydantic",
+    "starlette": "mcp",
     "typing_extensions": "typing-extensions",
+    "uvicorn": "mcp",
     "yaml": "pyyaml",
 }
 
@@ -47,8 +52,8 @@ def entries() -> dict[str, list[Path]]:
 
 
 def choose(wanted: list[str]) -> list[str]:
-    """Turn ["web,ollama", "mcp"] into the names of parts."""
-    known = list(entries())
+    """Turn ["web,ollama", "mcp"] into the names of parts. "all" brings no tests."""
+    known = [*entries(), "tests"]
     names = ",".join(wanted).lower().replace(",", " ").split()
     for name in names:
         if name not in (*known, "all"):
@@ -56,14 +61,15 @@ def choose(wanted: list[str]) -> list[str]:
             raise CommandError(
                 f"There is no part {name!r}.{guess} Use all, or: {', '.join(known)}."
             )
-    return [name for name in known if name in names or "all" in names]
+    names += entries() if "all" in names else []
+    return [name for name in known if name in names]
 
 
 def files_for(chosen: list[str]) -> dict[str, str]:
     """The text of each file that a copy needs, by its path inside the package."""
     starts = entries()
     waiting = [*LIBRARY.glob("*.py"), *LIBRARY.glob("_support/*.py"), LIBRARY / "py.typed"]
-    waiting += [file for name in chosen for file in starts[name]]
+    waiting += [file for name in starts if name in chosen for file in starts[name]]
     texts: dict[Path, str] = {}
     while waiting:
         if (file := waiting.pop()) not in texts:
@@ -75,20 +81,35 @@ def files_for(chosen: list[str]) -> dict[str, str]:
     return {file.relative_to(LIBRARY).as_posix(): texts[file] for file in sorted(texts)}
 
 
-def requirements_of(files: dict[str, str]) -> list[str]:
-    """What these files import from elsewhere, with the versions that the course asks for."""
+def is_left_out(words: list[str], files: dict[str, str]) -> bool:
+    """Whether a name such as ["toolbox", "Skills"] is in a part that these files lack."""
+    if len(words) == 2 and words[0] == "toolbox" and words[1] in toolbox.__all__:
+        return f'"{words[1]}"' not in files.get("toolbox/__init__.py", "")
+    starts = ["/".join(words[: end + 1]) for end in range(len(words))]
+    paths = [start + ending for start in starts for ending in (".py", "/__init__.py")]
+    return any(path not in files and (LIBRARY / path).is_file() for path in paths)
+
+
+def brought_by(module: str) -> str:
+    """The name of the dependency that brings a module, or a name in it."""
+    words = module.split(".")
+    return BROUGHT_BY.get(".".join(words[:2])) or BROUGHT_BY.get(words[0], words[0])
+
+
+def dependencies_of(files: dict[str, str]) -> set[str]:
+    """What these files import from elsewhere."""
+    sources = [text for path, text in files.items() if path.endswith(".py")]
+    modules = {module for text in sources for level, module in _imports(text) if not level}
+    return set(map(brought_by, modules)) - sys.stdlib_module_names
+
+
+def requirements(names: set[str]) -> list[str]:
+    """These dependencies, with the versions that the course asks for."""
     settings = tomllib.loads((course_source() / "pyproject.toml").read_text(encoding="utf-8"))
     project = settings["project"]
-    known = project["dependencies"] + project["optional-dependencies"]["otel"]
+    known = chain(project["dependencies"], *project["optional-dependencies"].values())
     lines = {re.split(r"[^\w.-]", line)[0]: line for line in known}
-    modules = {
-        module.partition(".")[0]
-        for path, text in files.items()
-        if path.endswith(".py")
-        for level, module in _imports(text)
-        if not level
-    }
-    return sorted({lines[BROUGHT_BY.get(name, name)] for name in modules - sys.stdlib_module_names})
+    return sorted(lines[name] for name in names)
 
 
 @cache

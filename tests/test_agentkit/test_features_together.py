@@ -7,7 +7,7 @@ import threading
 import pytest
 from helpers.agents import assert_acceptable, call, calls, make_agent
 from pydantic import BaseModel
-from test_delegation import look, refunding, task, team
+from test_agentkit.test_delegation import look, refunding, task, team
 
 from agentkit import Deny, ModelError, Reply, Run, UserMessage, forking, tool
 from agentkit._support import lifecycle

@@ -7,7 +7,6 @@ thing in the prompt, so the assertions hold for any model that can follow it.
 from dataclasses import replace
 
 import pytest
-from helpers.paths import ROOT
 from helpers.provider_agent import ASK_RED, BLUE, RED, make_agent
 from helpers.strict_servers import SERVERS, Say
 from pydantic import BaseModel, field_validator
@@ -29,7 +28,6 @@ from agentkit import (
 )
 from agentkit.events import Replied, TextStreamed
 from agentkit.forking import fork
-from coursekit.common import settings
 
 
 class Live:
@@ -50,8 +48,7 @@ class Live:
 )
 def api(request):
     if request.param is Live:
-        settings.load_env(ROOT)
-        name = settings.selected_model()
+        name = request.getfixturevalue("live_model_name")
         yield Live(name) if name else pytest.fail("Set AGENTKIT_MODEL to run the live tests.")
         return
     with request.param() as server:
@@ -206,9 +203,8 @@ def test_json_that_was_cut_off_is_no_output(server, stream):
 
 
 @pytest.mark.live
-def test_ollama_does_not_drop_messages_in_silence():
-    settings.load_env(ROOT)
-    if not (name := settings.selected_model() or "").startswith("ollama"):
+def test_ollama_does_not_drop_messages_in_silence(live_model_name):
+    if not (name := live_model_name or "").startswith("ollama"):
         pytest.skip("This is about Ollama.")
     model = connect(name, max_tokens=20)
     history = [UserMessage("Hi."), Reply(calls=[ToolCall(*RED)])]

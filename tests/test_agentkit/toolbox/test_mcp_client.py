@@ -392,6 +392,7 @@ def test_a_proxy_is_not_asked_for_this_machine(monkeypatch):
 def test_a_server_that_we_did_not_write():
     zones = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     calls = [ToolCall("convert_time", zones), ToolCall("get_current_time", {"timezone": "Nowhere"})]
+    pytest.importorskip("mcp_server_time")
     with MCPClient([sys.executable, "-m", "mcp_server_time"]) as client:
         converted, unknown = results_of(client, *calls)
     assert "T21:00:00+09:00" in converted.content and not converted.is_error

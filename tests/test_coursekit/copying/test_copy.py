@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 from helpers.docs import read_page
+from helpers.workspaces import put
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from coursekit.cli import main
-from coursekit.copying import parts
+from coursekit.copying import parts, suite
 
 # Runs code as if only the given modules were installed.
 ONLY = """
@@ -60,6 +61,8 @@ def hidden_without(lines):
 
 def run_alone(folder, printed, code):
     needs = re.findall(r'"(.+?)"', re.search("pip install .*", printed)[0])
+    for file in re.findall("pip install -r (.*)", printed):
+        needs += re.findall(r"(?m)^\w.*", (folder / file).read_text("utf-8"))
     code = ONLY.format(hidden=hidden_without([*needs, "pytest"])) + code
     done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -75,7 +78,7 @@ def test_the_example_and_its_test_pass_under_a_dotted_name(tmp_path, capsys, mon
     assert "Refunded: {'ORD-456': 120.0}" in output and "4 passed" in output
     package = project / "shop" / "agents"
     assert (package / "LICENSE").read_text("utf-8").startswith("MIT License")
-    assert "A copy of agentkit 0." in (package / "requirements.txt").read_text("utf-8")
+    assert (package / "ORIGIN.txt").read_text("utf-8").endswith("\nOptions: --name shop.agents\n")
     assert {path.name for path in package.iterdir() if path.is_dir()} <= {"__pycache__", "_support"}
 
 
@@ -86,6 +89,74 @@ def test_each_part_imports_with_only_its_printed_dependencies(tmp_path, capsys, 
     run_alone(tmp_path, capsys.readouterr().out, IMPORT_ALL)
 
 
+@pytest.mark.parametrize(
+    ("chosen", "sample", "left_out"),
+    [
+        ("", "test_loop or test_standalone_copy", "providers|toolbox|widgets"),
+        ("gemini database", "test_database_query or test_a_bare_request", "test_skills|widgets"),
+        ("all", "test_provider_tables or test_skills", "test_env_and_doctor"),
+    ],
+)
+def test_the_tests_of_the_parts_pass_alone(tmp_path, capsys, monkeypatch, chosen, sample, left_out):
+    """Every test is collected, and finds its fixtures. A sample runs."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    assert copy(tmp_path, "--name", "shop.agents", "--with", *chosen.split(), "tests") == 0
+    code = f"""
+import pytest
+
+class Plan:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items):
+        assert len(items) > 1000
+        for item in items:
+            found = item._fixtureinfo.name2fixturedefs.keys() | {{"request"}}
+            assert found >= set(item.fixturenames), item.nodeid
+
+sys.exit(pytest.main(["--strict-markers", "--assert=plain", "-k", {sample!r}], [Plan()]))
+"""
+    assert " passed" in run_alone(tmp_path, capsys.readouterr().out, code)
+    tests = {path: path.read_text("utf-8") for path in tmp_path.glob("shop_agents_tests/**/*.py")}
+    for path, text in tests.items():
+        assert not re.search(left_out, path.relative_to(tmp_path / "shop_agents_tests").as_posix())
+        assert not re.search(r"(from|import|-m) (agentkit|coursekit|helpers)\b", text), path
+
+
+def test_only_the_tests_that_need_what_a_copy_lacks_are_left_out(tmp_path):
+    kept = """import pytest
+
+from agentkit import tool
+
+LIMIT = 3
+
+
+# About the first test.
+def test_core(tmp_path):
+    assert tool and LIMIT and pytest
+"""
+    left_out = """
+
+@pytest.fixture
+def shop():
+    return Shop(ONLY_FOR_THE_SHOP)
+
+
+ONLY_FOR_THE_SHOP = json.loads("1")
+
+
+def test_the_course(shop): ...
+def test_the_repository(shared_data): ...
+def test_another_part(): Skills()
+def test_a_late_import(): import yaml
+def test_a_patch(monkeypatch): monkeypatch.setattr("agentkit.widgets.trace.LIMIT", 1)
+"""
+    imports = "import json\nfrom agentkit.toolbox import Skills\nfrom coursekit import Shop\n"
+    put(tmp_path, {"test_agentkit/test_a.py": imports + kept + left_out})
+    put(tmp_path, {"test_agentkit/test_b.py": imports + left_out})
+    chosen = suite.Suite(parts.files_for(["database"]))
+    chosen.folder = tmp_path
+    assert chosen.files() == {"__init__.py": "", "test_a.py": kept}
+
+
 def test_a_part_brings_no_other():
     files = parts.files_for(["ollama", "database"])
     assert "providers/openai.py" in files and "providers/gemini.py" not in files
@@ -94,8 +165,7 @@ def test_a_part_brings_no_other():
         "toolbox/__init__.py",
         "toolbox/database.py",
     ]
-    names = [Requirement(line).name for line in parts.requirements_of(files)]
-    assert names == [
+    assert sorted(parts.dependencies_of(files)) == [
         "docstring-parser",
         "fastjsonschema",
         "httpx2",
@@ -114,7 +184,7 @@ def test_all_the_parts_are_the_whole_library_and_none_names_the_course(tmp_path)
         if not any(name.startswith((".", "__pycache__")) for name in path.parts[-2:])
     }
     theirs = {path.relative_to(tmp_path / "mine") for path in (tmp_path / "mine").rglob("*.*")}
-    assert theirs == ours | {Path("requirements.txt")}
+    assert theirs == ours | {Path("ORIGIN.txt"), Path("requirements.txt")}
     for path in tmp_path.rglob("*.py"):
         text = path.read_text(encoding="utf-8")
         assert not re.search(r"coursekit|(import|from|-m) agentkit|\([\"']agentkit[\"']\)", text)
@@ -142,32 +212,43 @@ def test_an_unknown_part_is_refused(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    "taken", ["a/b/loop.py", "a/b", "a", "a.py", "a/b.py", "a_b_example.py", "test_a_b_example.py"]
+    "taken",
+    [
+        "a/b/loop.py",
+        "a/b",
+        "a",
+        "a.py",
+        "a/b.py",
+        "a_b_example.py",
+        "test_a_b_example.py",
+        "a_b_tests/mine.py",
+    ],
 )
 def test_it_overwrites_and_shadows_nothing(tmp_path, capsys, monkeypatch, taken):
     (tmp_path / taken).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / taken).write_text("mine")
     before = contents(tmp_path)
     monkeypatch.chdir(tmp_path)
-    assert copy(".", "--name", "a.b") == 2
+    assert copy(".", "--name", "a.b", "--with", "tests") == 2
     assert "nothing was written" in capsys.readouterr().err and contents(tmp_path) == before
 
 
 @pytest.mark.parametrize("error", [OSError(28, "No space left"), KeyboardInterrupt()])
-def test_a_failure_leaves_nothing_behind(tmp_path, monkeypatch, error):
-    write = Path.write_bytes
+@pytest.mark.parametrize("step", ["write_bytes", "rename"])
+def test_a_failure_leaves_nothing_behind(tmp_path, monkeypatch, step, error):
+    works = getattr(Path, step)
 
-    def fail_on_the_last_file(path, data):
+    def fail_on_the_last_file(path, argument):
         if path.name.startswith("test_"):
             raise error
-        write(path, data)
+        works(path, argument)
 
-    monkeypatch.setattr(Path, "write_bytes", fail_on_the_last_file)
-    assert copy(tmp_path / "new" / "project") != 0
+    monkeypatch.setattr(Path, step, fail_on_the_last_file)
+    assert copy(tmp_path / "new" / "project", "--name", "a.b") != 0
     assert not contents(tmp_path)
 
 
 def test_the_manual_lists_every_part():
     manual = read_page("copying.md")
-    for part in parts.entries():
+    for part in [*parts.entries(), "tests"]:
         assert re.search(rf"^\| [^|]*`{part}`", manual, re.M), part

@@ -94,7 +94,7 @@ def pyright(folder):
     ]
 
 
-@pytest.mark.parametrize("options", [[], ["--with", "all"]], ids=["smallest", "whole"])
+@pytest.mark.parametrize("options", [[], ["--with", "all", "tests"]], ids=["smallest", "whole"])
 @pytest.mark.parametrize("checker", [mypy, pyright])
 def test_the_only_errors_are_the_builders_mistakes(tmp_path, checker, options):
     assert main(["copy", str(tmp_path), "--name", "shop.agents", *options]) == 0

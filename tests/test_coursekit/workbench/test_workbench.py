@@ -30,6 +30,7 @@ from coursekit.checks.marking import mark
 from coursekit.checks.my_agentkit import EXERCISES, PIECES
 from coursekit.cli import main
 from coursekit.cli.course_update import copy_course
+from coursekit.copying import origin
 from coursekit.lessons import models
 from coursekit.workbench.adapter import our_run
 from coursekit.workbench.assembly import lines_of_code
@@ -277,7 +278,8 @@ def test_copy_tiny_writes_one_file_and_its_tests_and_overwrites_nothing(tmp_path
     assert main(["copy", "project", "--tiny"]) == 0
     written = {path.name: path.read_bytes() for path in (tmp_path / "project").iterdir()}
     names = ["my_agentkit.py", "test_my_agentkit.py"]
-    assert written == {name: (ROOT / "solutions" / name).read_bytes() for name in names}
+    record = f"# Made by `agentkit copy --tiny`. Commit: {origin.commit()}\n".encode()
+    assert written == {name: record + (ROOT / "solutions" / name).read_bytes() for name in names}
     (tmp_path / "project/my_agentkit.py").unlink()
     assert main(["copy", "project", "--tiny"]) == 2
     assert [path.name for path in (tmp_path / "project").iterdir()] == ["test_my_agentkit.py"]
