@@ -15,6 +15,7 @@ SIGNATURES = {
     PDF: rb".{0,1024}?%PDF-",
 }
 PAGE = re.compile(rb"/Type\s*/Page\b")
+COUNT = re.compile(rb"/Count\s+(\d{1,9})")  # of the pages in a tree, or of bookmarks
 OBJECT_STREAM = re.compile(rb"/ObjStm\b.{0,500}?stream\r?\n", re.S)  # compressed, often with pages
 
 
@@ -32,9 +33,12 @@ def media_type_of(data: bytes, declared: str, what: str) -> str:
 
 
 def count_pages(pdf: bytes) -> int:
-    pages = len(PAGE.findall(pdf))
+    """An edited file keeps its old pages too, so no more count than its page tree says."""
+    pages, counts = len(PAGE.findall(pdf)), COUNT.findall(pdf)
     for found in islice(OBJECT_STREAM.finditer(pdf), 1000):
         with suppress(zlib.error):
             packed = pdf[found.end() : found.end() + 200_000]
-            pages += len(PAGE.findall(zlib.decompressobj().decompress(packed, 1_000_000)))
-    return max(pages, 1)
+            objects = zlib.decompressobj().decompress(packed, 1_000_000)
+            pages += len(PAGE.findall(objects))
+            counts += COUNT.findall(objects)
+    return min(pages, max(map(int, counts), default=pages)) or 1

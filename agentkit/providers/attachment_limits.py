@@ -1,58 +1,56 @@
 """Keeps a request within what its provider takes of images and PDFs, as `dialects.toml` lists.
 
 An attachment of the current prompt that does not fit is an error, which the user can put right.
-Any other stays in the history for good, so the model gets a note in its place.
+Any other stays in the history for good, so the model gets a note in its place. The provider is the
+judge of a limit on pages, since `Attachment.pages` is only an estimate.
 """
 
 import logging
+from collections import Counter, deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from struct import unpack_from
 from typing import Any
 
+from .._support.history import attachments_in
 from ..attachments import Attachment
 from ..context import is_marker
 from ..messages import Message, Reply, ToolResults, UserMessage
 from ..models import ModelError, Request
 from .dialects import AttachmentLimits as Limits
 
-Found = list[tuple[int, Attachment]]  # each with the index of its message
-
-
-def find(messages: Sequence[Message]) -> Found:
-    return [
-        (index, attachment)
-        for index, message in enumerate(messages)
-        for owner in getattr(message, "results", [message])
-        for attachment in getattr(owner, "attachments", ())
-    ]
-
 
 def fit(request: Request, model: str, limits: Limits, refused: Collection[str]) -> Request:
     """The request as it can be sent. `refused` holds digests."""
-    found, prompt = find(request.messages), _prompt_index(request.messages)
-    kept: dict[int, Attachment] = {}
-    problems: dict[int, str] = {}  # both are by the place in `found`
-    for place, (index, new) in enumerate(found):
-        older = [other for other in kept if found[other][0] not in (index, prompt)]
-        needed = [new, *(kept[other] for other in kept.keys() - older)]
-        problem = _problem(new, limits) or _excess(needed, limits)
-        if problem and index == prompt:
-            raise ModelError(f"{new.name[:80]!r} cannot be sent to {model}: {problem}.")
-        if problem or (new.digest in refused and index != prompt):
-            problems[place] = problem or "the provider refused a request that held it"
-            continue
-        kept[place] = new
-        if _excess(kept.values(), limits):  # cut deep and so rarely, as `window` does
-            while older and _excess(kept.values(), limits, share=0.5):
-                problems[older[0]] = "it made room for later attachments"
-                del kept[older.pop(0)]
-    if not problems:
+    prompt = _prompt_index(request.messages)
+    notes: list[str] = []  # one for each attachment, and empty if it is sent
+    older: deque[tuple[int, int, Attachment]] = deque()  # with its message and its note, by index
+    total, pinned = Counter[str](), Counter[str]()
+    for index, message in enumerate(request.messages):
+        needed = pinned  # neither the prompt's files nor this message's own can make room
+        for new in attachments_in([message]):
+            load = _load(new, limits)
+            problem = _problem(new, limits) or _excess(needed + load, limits)
+            if problem and index == prompt:
+                raise ModelError(f"{new.name[:80]!r} cannot be sent to {model}: {problem}.")
+            if problem or (new.digest in refused and index != prompt):
+                notes.append(_note(new, problem or "the provider refused a request that held it"))
+                continue
+            needed, total = needed + load, total + load
+            if index == prompt:
+                pinned = needed
+            else:
+                older.append((index, len(notes), new))
+            notes.append("")
+            share = 0.5 if _excess(total, limits) else 1  # cut deep and so rarely, as `window` does
+            while older and older[0][0] != index and _excess(total, limits, share):
+                _, place, old = older.popleft()
+                total -= _load(old, limits)
+                notes[place] = _note(old, "it made room for later attachments")
+    if not (written := list(filter(None, notes))):
         return request
-    notes = {p: f"[{found[p][1].name[:80]!r} was left out: {problems[p]}.]" for p in problems}
-    log = logging.getLogger(__name__)
-    log.warning("%d file(s) not sent to %s: %.500s", len(notes), model, " ".join(notes.values()))
-    in_order = map(notes.get, range(len(found)))
+    log, in_order = logging.getLogger(__name__), iter(notes)
+    log.warning("%d file(s) not sent to %s: %.500s", len(written), model, " ".join(written))
 
     def with_notes(owner: Any) -> Any:
         if isinstance(owner, ToolResults):
@@ -70,7 +68,8 @@ def suspects(messages: Sequence[Message], blame: str) -> set[str]:
     """The digests to leave out next, after a refusal: the "newest" or the "older" ones first."""
     last_reply = max((i for i, m in enumerate(messages) if isinstance(m, Reply)), default=0)
     prompt = _prompt_index(messages)
-    others = [(index, each.digest) for index, each in find(messages) if index != prompt]
+    found = ((i, each) for i, m in enumerate(messages) for each in attachments_in([m]))
+    others = [(index, each.digest) for index, each in found if index != prompt]
     first = {digest for index, digest in others if (index >= last_reply) == (blame == "newest")}
     return first or {digest for _, digest in others}
 
@@ -93,13 +92,19 @@ def _problem(attachment: Attachment, limits: Limits) -> str:
     return ""
 
 
-def _excess(attachments: Collection[Attachment], limits: Limits, share: float = 1) -> str:
-    is_large = any(_longest_side(each) > limits.large_pixels for each in attachments)
-    pages = sum(each.pages for each in attachments if each.media_type == "application/pdf")
+def _note(attachment: Attachment, problem: str) -> str:
+    return f"[{attachment.name[:80]!r} was left out: {problem}.]"
+
+
+def _load(attachment: Attachment, limits: Limits) -> Counter[str]:
+    is_large = _longest_side(attachment) > limits.large_pixels
+    return Counter(bytes=len(attachment.data), files=1, large=is_large)
+
+
+def _excess(load: Counter[str], limits: Limits, share: float = 1) -> str:
     for amount, most, unit in (
-        (sum(len(each.data) for each in attachments) / 1e6, limits.total_mb, "MB of files"),
-        (len(attachments), limits.files_if_large if is_large else limits.files, "files"),
-        (pages, limits.pages, "PDF pages"),
+        (load["bytes"] / 1e6, limits.total_mb, "MB of files"),
+        (load["files"], limits.files_if_large if load["large"] else limits.files, "files"),
     ):
         if amount > most * share:
             return f"the request would hold {amount:g} {unit}, and the limit is {most:g}. Send less"

@@ -29,7 +29,6 @@ class AttachmentLimits:
     file_mb: dict[str, float]
     total_mb: float = inf
     files: float = inf
-    pages: float = inf
     pixels: float = inf
     large_pixels: float = inf
     files_if_large: float = inf

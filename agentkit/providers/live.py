@@ -10,6 +10,7 @@ from time import sleep
 from types import ModuleType
 from typing import Any
 
+from .._support.history import attachments_in
 from .._support.normalize import valid_text
 from ..context import CHARACTERS_PER_TOKEN
 from ..messages import Reply
@@ -47,7 +48,7 @@ class LiveModel:
             if not isinstance(outcome, Failure):
                 break
             if not (suspects := attachment_limits.suspects(sent.messages, outcome.kind.blame)):
-                files = ", ".join(repr(each) for _, each in attachment_limits.find(sent.messages))
+                files = ", ".join(map(repr, attachments_in(sent.messages)))
                 text = outcome.explain(1, settings, endpoint)
                 raise ModelError(f"{text}\nThe prompt has: {files[:500]}" if files else text)
             refused |= suspects
@@ -68,7 +69,7 @@ class LiveModel:
         return reply
 
     def _attachment_limits(self, request: Request, endpoint: Endpoint) -> AttachmentLimits:
-        can_ask = self.settings.provider == "ollama" and attachment_limits.find(request.messages)
+        can_ask = self.settings.provider == "ollama" and any(attachments_in(request.messages))
         if can_ask and self._adapter(endpoint).is_text_only():
             return AttachmentLimits({})
         return dialects().attachments[self.settings.provider]

@@ -106,6 +106,12 @@ def test_pages_are_counted_also_when_they_are_compressed():
     assert Attachment(PDF + packed + damaged).pages == 7
 
 
+def test_a_page_that_was_saved_again_counts_once_and_a_bookmark_is_no_page():
+    tree, page = b"%PDF-1.7 <</Type/Pages/Count 2>>", b"<</Type/Page>>"
+    assert Attachment(tree + page * 6).pages == 2
+    assert Attachment(tree + page * 2 + b"<</Type/Outlines/Count 90>>").pages == 2
+
+
 def test_the_model_is_sent_the_users_attachments_in_every_later_request():
     requests, sent = [], [Attachment(PNG), Attachment(PDF)]
     agent = agent_with(spying(requests, "A.", "B."), before_run=[lambda text, run: text.upper()])

@@ -32,7 +32,8 @@ from agentkit import (
     connect,
     tool,
 )
-from agentkit.providers.attachment_limits import find, fit
+from agentkit._support.history import attachments_in
+from agentkit.providers.attachment_limits import fit
 from agentkit.providers.dialects import AttachmentLimits, dialects
 from agentkit.providers.settings import PROVIDERS
 
@@ -136,11 +137,9 @@ def test_a_tools_image_follows_its_result_where_roles_must_alternate():
         (Claude, lambda: [png(size=7_500_001)], "'a.png' .* the limit is 7.5 MB. Make it smaller"),
         (Claude, lambda: [png(side=8001)], "8001 pixels, and the limit is 8000. Scale"),
         (Claude, lambda: [jpeg(8001)], "'a.jpg' .* 8001 pixels"),
-        (Claude, lambda: [pdf(301), pdf(300)], "601 PDF pages, and the limit is 600"),
         (Claude, lambda: [png()] * 20 + [jpeg(2001)], "21 files, and the limit is 20"),
         (Claude, lambda: [png(size=7_000_000)] * 13, "91 MB of files, and the limit is 90"),
         (Gemini, lambda: [GIF], "Convert it to one of image/png"),
-        (Gemini, lambda: [pdf(1001)], "the limit is 1000"),
         (OpenAI, lambda: [png(size=9_000_000)] * 6, "54 MB of files, and the limit is 50"),
         (Ollama, lambda: [pdf()], "'a.pdf' .* it is application/pdf"),
         (lambda: Ollama(["tools"]), lambda: [png()], "'a.png' .* reads only text"),
@@ -153,7 +152,7 @@ def test_a_prompts_attachment_that_cannot_be_sent_is_an_error_first(kind, make, 
 
 
 def test_files_at_the_limits_are_sent():
-    files = [png(side=8000, size=7_500_000), jpeg(8000), pdf(600), GIF]
+    files = [png(side=8000, size=7_500_000), jpeg(8000), pdf(2000), GIF]  # pages are a guess
     files += [Attachment(b"\x89PNG"), Attachment(b"\xff\xd8\xff\xe0\0\0" + b"\xff" * 20)]  # cut off
     with Claude() as server:
         server.script(Say("Seen."))
@@ -240,7 +239,7 @@ def test_a_refusal_with_another_cause_is_raised_and_costs_no_attachment(server):
 
 def names_sent(messages, **limits):
     request = fit(Request("", messages), "m", AttachmentLimits({"image/png": 1}, **limits), ())
-    return "".join(each.name for _, each in find(request.messages))
+    return "".join(each.name for each in attachments_in(request.messages))
 
 
 def looked(*attachments):
