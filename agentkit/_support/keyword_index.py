@@ -121,20 +121,24 @@ class Index:
         return [self.key(1), self.key(IDS_PER_OWNER - 1)]
 
     def remove(self, text_id: int) -> None:
-        self._remove_between([self.key(text_id)] * 2)
+        key = self.key(text_id)
+        [stored] = self._sql("SELECT words FROM texts WHERE key = ?", [key]).fetchone()
+        held = self._tally(re.findall("<(.*?)>", stored), -1)
+        self._sql_many("DELETE FROM terms WHERE term = ? AND texts = 0", zip(held.split()))
+        self._remove_between([key, key])
 
     def remove_owner(self) -> None:
         """Remove all their texts, and their name."""
         self._remove_between(self.key_range)
+        self._sql("DELETE FROM terms WHERE term GLOB ?", [f"{self._owner}<*"])
         self._sql("DELETE FROM owners WHERE id = ?", [self._owner])
 
     def _remove_between(self, keys: list[int]) -> None:
-        for key, stored in self._sql("SELECT * FROM texts WHERE key BETWEEN ? AND ?", keys):
-            held = self._tally(re.findall("<(.*?)>", stored), -1)
-            self._sql_many("DELETE FROM terms WHERE term = ? AND texts = 0", zip(held.split()))
-            self._sql(
-                "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", [key, held]
-            )
+        texts = self._sql("SELECT * FROM texts WHERE key BETWEEN ? AND ?", keys)
+        held = ((key, " ".join(self._terms(re.findall("<(.*?)>", text)))) for key, text in texts)
+        self._sql_many(
+            "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", held
+        )
         self._sql("DELETE FROM texts WHERE key BETWEEN ? AND ?", keys)
         # FTS5 only marks the terms as deleted. Merging its parts is what drops them.
         self._sql("INSERT INTO postings (postings) VALUES ('optimize')")
@@ -179,9 +183,12 @@ class Index:
         )
         return [key for [key] in found]
 
+    def _terms(self, found: list[str]) -> list[str]:
+        return sorted({f"{self._owner}{term}" for word in set(found) for term in terms(word)})
+
     def _tally(self, found: list[str], change: int) -> str:
         """Count a text in (1) or out (-1) of the totals. Return its terms as FTS5 gets them."""
-        held = sorted({f"{self._owner}{term}" for word in set(found) for term in terms(word)})
+        held = self._terms(found)
         self._sql_many(
             "INSERT INTO terms VALUES (?, ?) "
             "ON CONFLICT (term) DO UPDATE SET texts = texts + excluded.texts",
