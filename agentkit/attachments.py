@@ -85,8 +85,8 @@ def check_attachments(owner: Any) -> None:
         normalize.list_of(owner, "attachments", Attachment, '[Attachment("a.pdf"), ...]', tuple)
 
 
-def any_untrusted(attachments: Sequence[Attachment]) -> bool:
-    return bool(attachments) and any(each.untrusted for each in attachments)
+def digests(owner: Any) -> list[str]:
+    return [each.digest for each in owner.attachments]
 
 
 def size_of(attachments: Sequence[Attachment]) -> int:
@@ -94,8 +94,10 @@ def size_of(attachments: Sequence[Attachment]) -> int:
     return sum(each.pages * PAGE_SIZE for each in attachments) if attachments else 0
 
 
-def _load(reference: Any, info: core_schema.ValidationInfo) -> Attachment:
+def _load(reference: Any, info: core_schema.ValidationInfo) -> object:
     """A saved run's references all get one object. `info.context` has the bytes, by digest."""
+    if isinstance(reference, Attachment):  # in a pydantic model of your own
+        return reference
     saved, key = info.context or {}, str(reference)
     if key not in saved:
         data = b64decode(saved[reference["digest"]])
@@ -103,5 +105,4 @@ def _load(reference: Any, info: core_schema.ValidationInfo) -> Attachment:
         saved[key] = Attachment(data, reference["media_type"], name=name, untrusted=untrusted)
         if saved[key].digest != reference["digest"]:
             raise ValueError(f"the bytes of {name!r} do not match their digest")
-    attachment: Attachment = saved[key]
-    return attachment
+    return saved[key]

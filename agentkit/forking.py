@@ -4,12 +4,12 @@ A fork is rebuilt from the run's events, so no tool runs again. Nor is any tool'
 """
 
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import replace
 
 from ._support.interrupts import drop_last_reply, stop_early
 from ._support.lifecycle import drop_results_from, reopen
 from ._support.limits import count_tokens, replies_by_step
+from ._support.normalize import snapshot
 from ._support.timeouts import INTERRUPTED
 from .events import (
     Answered,
@@ -62,7 +62,7 @@ def fork(
     events = _until(events, at, within)
     turn = replace(turn, untrusted=False)
     forked = Run(run.agent, [*run.messages[: run.start], _own(turn, _summaries(events))], run.start)
-    forked.metadata = deepcopy(run.metadata)
+    forked.metadata = snapshot(run.metadata)
     runs = _rebuild(forked, events)
     read_before_the_cut = [*forked.messages, *_read_in(forked.events)]
     record_untrusted(forked, read_before_the_cut)
@@ -102,9 +102,8 @@ def _edit(
         event = events[index]
         if has_finished and isinstance(event, Answered) and event.result.call.id == call.id:
             # `ran`, `marks` and `subresults` stay: new words do not change what happened.
-            edited = replace(
-                event.result, content=text, is_error=is_error, whole="", attachments=()
-            )
+            emptied = replace(event.result, whole="", attachments=())
+            edited = replace(emptied, content=text, is_error=is_error)
             events[index] = replace(event, result=edited)
             return
     raise ValueError(f"{call.name} has no result to edit, since it has not finished.")

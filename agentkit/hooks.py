@@ -12,7 +12,7 @@ from ._support.errors import log_exception
 from ._support.hook_metadata import name_of
 from ._support.normalize import valid_text
 from .events import Screened
-from .messages import UNKNOWN, UNTRUSTED, ToolCall, ToolResult
+from .messages import TIMED_OUT, UNKNOWN, UNTRUSTED, ToolCall, ToolResult
 from .run import Run
 
 
@@ -102,9 +102,9 @@ def run_after_hooks(
             exception = log_exception(f"The guardrail {name_of(hook)} failed", error)
             content = f"The tool ran, but its result is withheld: {failure(hook, error)}."
             result = replace(result, content=content, attachments=(), is_error=True)
-            result = replace(result, exception=exception)
-            result = result.marked(UNKNOWN)  # the model cannot tell whether the action worked
-        for mark in (UNTRUSTED, UNKNOWN):  # new words change neither of these facts
+            # The model cannot tell whether the action worked.
+            result = replace(result, exception=exception).marked(UNKNOWN)
+        for mark in (UNTRUSTED, UNKNOWN, TIMED_OUT):  # new words change none of these facts
             result = result.marked(mark) if mark in before.marks else result
         if result != before:
             events.append(Screened("result", "changed", name_of(hook), call_id=result.call.id))

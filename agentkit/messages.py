@@ -12,7 +12,7 @@ from hashlib import sha256
 from typing import Any, Literal, get_args
 
 from ._support import normalize
-from .attachments import Attachment, any_untrusted, check_attachments, size_of
+from .attachments import Attachment, check_attachments, digests, size_of
 
 Stop = Literal[
     "complete",  # the model finished its turn, with an answer or with calls
@@ -28,6 +28,7 @@ UNTRUSTED = "untrusted"  # the mark on a result or a note that a stranger may ha
 # Such a note's text starts with this, so the mark goes wherever your code pastes the text.
 NOTE_LABEL = "[untrusted note] "
 UNKNOWN = "outcome unknown"  # the mark on an error result whose action may have happened anyway
+TIMED_OUT = "timed out"  # the mark on the result of a call that we stopped waiting for
 
 
 def new_id(prefix: str) -> str:
@@ -71,7 +72,7 @@ class ToolResult:
     def __post_init__(self) -> None:
         normalize.text(self, "content")
         check_attachments(self)
-        if NOTE_LABEL in self.content or any_untrusted(self.attachments):
+        if NOTE_LABEL in self.content or any(each.untrusted for each in self.attachments):
             normalize.add_mark(self, UNTRUSTED)
         if self.is_error and self.ran and re.search("outcome (is )?unknown", self.content, re.I):
             normalize.add_mark(self, UNKNOWN)
@@ -91,8 +92,8 @@ class ToolResult:
     @cached_property
     def label(self) -> str:
         """A short name for the whole text. Unlike `call.id`, it is the same in a replay."""
-        digests = "".join(attachment.digest for attachment in self.attachments)
-        return "r" + sha256(((self.whole or self.content) + digests).encode()).hexdigest()[:8]
+        text = "".join([self.whole or self.content, *digests(self)])
+        return "r" + sha256(text.encode()).hexdigest()[:8]
 
 
 def refusal(call: ToolCall, reason: str) -> ToolResult:
@@ -135,7 +136,7 @@ class UserMessage:
     def __post_init__(self) -> None:
         normalize.text(self, "text")
         check_attachments(self)
-        if NOTE_LABEL in self.text or any_untrusted(self.attachments):
+        if NOTE_LABEL in self.text or any(each.untrusted for each in self.attachments):
             normalize.flag_untrusted(self)
 
     @cached_property

@@ -165,8 +165,7 @@ def check_start(prompt: str, history: Sequence[Message]) -> list[Message]:
 
 def check_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
     """Return a copy. It must come back from a saved run exactly as it went in."""
-    if metadata is None:
-        return {}
+    metadata = {} if metadata is None else metadata
     copy = normalize.json_copy(dict(metadata)) if isinstance(metadata, Mapping) else None
     if not isinstance(copy, dict) or copy != metadata:
         raise TypeError(

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from . import files
+from .attachments import digests
 from .context import common_start
-from .messages import Message, Reply, ToolResult, ToolResults, UserMessage
+from .messages import Message, Reply, ToolResults
 from .models import Model, ModelError, Request
 from .trials import trial_number
 
@@ -166,16 +167,12 @@ def key(asked: Canonical) -> str:
 
 def _canonical_message(message: Message) -> dict[str, Any]:
     if isinstance(message, ToolResults):
-        rows = [[r.call.name, _lf(r.content), r.is_error, *_digests(r)] for r in message.results]
+        rows = [[r.call.name, _lf(r.content), r.is_error, *digests(r)] for r in message.results]
         return {"results": rows}
     if isinstance(message, Reply):
         return {"model": _lf(message.text), "calls": [[c.name, c.args] for c in message.calls]}
-    attached = {"attachments": _digests(message)} if message.attachments else {}
+    attached = {"attachments": digests(message)} if message.attachments else {}
     return {"user": _lf(message.text)} | attached
-
-
-def _digests(owner: UserMessage | ToolResult) -> list[str]:
-    return [attachment.digest for attachment in owner.attachments]
 
 
 def _as_lines(values: Iterable[object]) -> str:
@@ -196,9 +193,9 @@ def _parts(asked: Canonical) -> dict[str, str]:
     for number, message in enumerate(asked["messages"], 1):
         rows = message.get("results", [])
         said = {"results": [row[:3] for row in rows]} if rows else message
-        digests = message.get("attachments") or [digest for row in rows for digest in row[3:]]
+        attached = message.get("attachments") or [digest for row in rows for digest in row[3:]]
         parts[f"message {number}"] = message.get("user") or key(said)
-        parts[f"the attachments of message {number}"] = ", ".join(digests)
+        parts[f"the attachments of message {number}"] = ", ".join(attached)
     parts["the trial's number"] = str(asked["trial"])
     return parts | {"the number of retries": str(asked["attempt"])}
 

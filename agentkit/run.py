@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from copy import deepcopy
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Generic
@@ -14,12 +13,12 @@ from typing_extensions import TypeVar
 from . import files
 from ._support.history import check_history, results_in, unanswered_in, with_subresults
 from ._support.json_answers import json_in
-from ._support.normalize import valid_text
+from ._support.normalize import json_copy, snapshot, valid_text
 from .attachments import Attachment
 from .events import Event, Status
 from .messages import Message, ToolCall, ToolResult, ToolResults, Usage, UserMessage, new_id
 
-FORMAT = files.Format("agentkit.run", version=1, noun="saved run")
+FORMAT = files.Format("agentkit.run", version=2, noun="saved run")
 
 Output = TypeVar("Output", default=Any, covariant=True)  # the type given as `Agent(output=...)`
 Listener = Callable[[Event], object]
@@ -119,9 +118,9 @@ class Run(Generic[Output]):
         return text
 
     @staticmethod
-    def from_json(text: str | bytes) -> "Run":
-        with FORMAT.reading():
-            return _read(text)
+    def from_json(text: str | bytes | memoryview | dict[str, Any]) -> "Run":
+        """It also takes the dict that a database driver makes of a JSON column."""
+        return _read(bytes(text) if isinstance(text, memoryview) else text)
 
     def save(self, path: str | Path) -> None:
         """Write the run as JSON. A crash leaves the old file or the new one, never half of one."""
@@ -129,8 +128,7 @@ class Run(Generic[Output]):
 
     @staticmethod
     def load(path: str | Path) -> "Run":
-        with FORMAT.reading(path):
-            return _read(Path(path).expanduser().read_bytes())
+        return _read(Path(path).expanduser().read_bytes(), path)
 
     # The rest is for the loop.
 
@@ -149,15 +147,9 @@ class Run(Generic[Output]):
             for call_id, child in dict(self.children).items()
             if child.messages or child.status != "running"  # else it has not begun
         }
-        started, messages, events = dict(self.started), list(self.messages), list(self.events)
-        return replace(
-            self,
-            messages=messages,
-            events=events,
-            metadata=deepcopy(self.metadata),
-            children=children,
-            started=started,
-        )
+        run = replace(self, children=children, metadata=snapshot(self.metadata))
+        run.started, run.messages, run.events = {**self.started}, [*self.messages], [*self.events]
+        return run
 
     def adopt(self, call_id: str, child: "Run") -> "Run":
         child.parent, child.within, child.metadata = self, call_id, self.metadata
@@ -243,24 +235,29 @@ def _write(run: Run) -> str:
         return value.reference
 
     try:
+        if json_copy(run.metadata) != run.metadata:  # or a tuple would come back as a list
+            raise TypeError("its metadata holds something other than JSON values")
         # The JSON as the model wrote it is sure to give the same instance again.
-        output = json.loads(json_in(run.text) or "null") if run.output is not None else None
-        data = asdict(replace(run, output=output))
-        data = json.loads(json.dumps(data, default=refer_to))
+        if run.output is not None and (answer := json_in(run.text)):
+            run.output = json.loads(answer)
+        data = json.loads(json.dumps(asdict(run), default=refer_to))
         files.parse(Run, data, attachments)  # or a fault would be found only when loading
     except (TypeError, ValueError) as error:
         advice = "Correct the tool, hook or model function that put the value there."
         raise ValueError(f"This run cannot be saved ({error}). {advice}") from None
     stored = {each.digest: each.base64 for each in attachments.values()}
-    whole = FORMAT.header | {"run": data, "attachments": stored}
+    # A reader of version 1 would go on without these two, so it has to refuse such a run.
+    version = FORMAT.version if stored or run.metadata else 1
+    whole = FORMAT.header | {"version": version, "run": data, "attachments": stored}
     return valid_text(json.dumps(whole, ensure_ascii=False))
 
 
-def _read(text: str | bytes) -> Run:
-    data = json.loads(text)
-    FORMAT.check(data)
-    run = files.parse(Run, data["run"], data.get("attachments", {}))
-    _check_loaded(run)
+def _read(text: str | bytes | dict[str, Any], path: str | Path = "") -> Run:
+    with FORMAT.reading(path):
+        data = text if isinstance(text, dict) else json.loads(text)
+        FORMAT.check(data)
+        run = files.parse(Run, data["run"], dict(data.get("attachments", {})))
+        _check_loaded(run)
     return run
 
 

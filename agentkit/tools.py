@@ -118,17 +118,16 @@ class Tool(Generic[Function]):
             keywords = self.validator(call.args)
             checked = ToolCall(call.name, plain(keywords), call.id)
             if checked.malformed is None:
-                ours = {
-                    name: run if kind is Run else replace(checked)
-                    for name, kind in self._hidden.items()
-                }
-                return checked, keywords | ours
+                ours = {Run: run, ToolCall: replace(checked)} if self._hidden else {}
+                return checked, keywords | {name: ours[kind] for name, kind in self._hidden.items()}
         raise BadArguments("they must be one JSON object, with no NaN or infinity.")
 
     @cached_property
     def _hidden(self) -> dict[str, type]:
         """The parameters `call: ToolCall` and `run: Run` are ours to fill in, not the model's."""
-        return hidden_parameters(self.function)
+        offered = self.input_schema.get("properties", ())  # then `Run` is a class of your own
+        found = hidden_parameters(self.function).items()
+        return {name: kind for name, kind in found if kind is ToolCall or name not in offered}
 
 
 @dataclass
@@ -160,8 +159,7 @@ def tool(function: Any = None, /, *, name: str | None = None, **options: Unpack[
 def as_result(call: ToolCall, value: object) -> ToolResult:
     """A tool may return an attachment, alone or in a list with other values."""
     parts = value if isinstance(value, list | tuple) else [value]
-    attachments = [part for part in parts if isinstance(part, Attachment)]
-    if not attachments:
+    if not (attachments := [part for part in parts if isinstance(part, Attachment)]):
         return ToolResult(call, as_text(value))
     text = "\n".join(as_text(part) for part in parts if not isinstance(part, Attachment))
     return ToolResult(call, text or "[See the attachment.]", attachments=attachments)

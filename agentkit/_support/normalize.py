@@ -15,6 +15,13 @@ def json_copy(value: object) -> Any:
         return None
 
 
+def snapshot(value: Any) -> Any:
+    """A copy of nested dicts and lists. Unlike with `deepcopy`, a thread may be writing to them."""
+    if type(value) is dict:
+        return {key: snapshot(item) for key, item in value.copy().items()}
+    return list(map(snapshot, value.copy())) if type(value) is list else value
+
+
 def valid_text(value: str) -> str:
     """Replace half-characters (lone surrogates), which no provider or file accepts."""
     return value.encode(errors="replace").decode()

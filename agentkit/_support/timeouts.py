@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..messages import ToolCall, ToolResult, refusal
+from ..messages import TIMED_OUT, ToolCall, ToolResult, refusal
 from ..run import Pause, Run
 from ..tools import Tool, ValidCall
 from ..untrusted import remember_untrusted
@@ -117,7 +117,7 @@ class BackgroundCall:
         content = f"Timed out after {timeout:g} s"
         if not tool.read_only:
             content += ": outcome unknown. The action may still happen, so do not repeat it"
-        return ToolResult(self.valid.call, f"{content}.", is_error=True), timeout
+        return ToolResult(self.valid.call, f"{content}.", is_error=True).marked(TIMED_OUT), timeout
 
     def abandon(self) -> bool:
         """The run stops without waiting. Return whether the tool had started."""

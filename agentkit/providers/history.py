@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
+from ..attachments import digests
 from ..messages import Reply, ToolCall, ToolResult, ToolResults, UserMessage
 from ..models import ModelError, Request
 from ..tools import NAME
@@ -52,7 +53,7 @@ def read_history(request: Request, settings: Settings, renames: Renames) -> tupl
     for number, message in enumerate(request.messages, 1):
         if isinstance(message, UserMessage):
             history.append(message)
-            prefix = _fingerprint(prefix, message.text, *_digests(message))
+            prefix = _fingerprint(prefix, message.text, *digests(message))
         elif isinstance(message, Reply):
             turn = _turn(message, number, prefix, settings, renames)
             if turn.is_paused or not message.is_empty:
@@ -60,7 +61,7 @@ def read_history(request: Request, settings: Settings, renames: Renames) -> tupl
             prefix = _fingerprint(prefix, _content(message), turn.native, turn.same_prefix)
         elif isinstance(message, ToolResults) and history and isinstance(history[-1], Turn):
             history[-1].results += message.results
-            results = [(r.content, r.is_error, *_digests(r)) for r in message.results]
+            results = [(r.content, r.is_error, *digests(r)) for r in message.results]
             prefix = _fingerprint(prefix, results)
         else:
             raise ModelError(
@@ -139,10 +140,6 @@ def _accepted_name(name: str) -> str:
 
 def _content(reply: Reply) -> object:
     return reply.text, reply.stop, [(call.name, call.args) for call in reply.calls]
-
-
-def _digests(owner: UserMessage | ToolResult) -> list[str]:
-    return [attachment.digest for attachment in owner.attachments]
 
 
 def _fingerprint(*values: object) -> str:

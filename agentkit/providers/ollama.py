@@ -20,9 +20,8 @@ ALWAYS_FITS = 4096  # characters: its smallest default context has as many token
 
 def is_text_only(model: str, endpoint: Endpoint, http: httpx2.Client) -> bool:
     with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):  # the request will tell
-        return (
-            "vision" not in _post("show", {"model": model}, endpoint, http).json()["capabilities"]
-        )
+        shown = _post("show", {"model": model}, endpoint, http).json()
+        return "vision" not in shown["capabilities"]
     return False
 
 
@@ -45,11 +44,9 @@ def _post(path: str, body: Json, endpoint: Endpoint, http: httpx2.Client) -> htt
 def _native(message: Json) -> list[Json]:
     if message["role"] == "user" and isinstance(parts := message["content"], list):
         # Ollama makes a message of each part. So must we, or its cache would not match.
-        images = [
-            part["image_url"]["url"].partition(",")[2] for part in parts if "text" not in part
-        ]
+        urls = [part["image_url"]["url"] for part in parts if "text" not in part]
         texts = [{"role": "user", "content": part["text"]} for part in parts if "text" in part]
-        return [*({"role": "user", "images": [image]} for image in images), *texts]
+        return [*({"role": "user", "images": [url.partition(",")[2]]} for url in urls), *texts]
     functions = [call["function"] for call in message.get("tool_calls", ())]
     calls = [{"function": f | {"arguments": json.loads(f["arguments"])}} for f in functions]
     return [message | {"thinking": message.get("reasoning", ""), "tool_calls": calls}]

@@ -115,10 +115,8 @@ def _move_attachments(history: History) -> Iterator[UserMessage | Turn]:
         yield item
         for number, result in enumerate(item.results if isinstance(item, Turn) else (), 1):
             if result.attachments:
-                text = (
-                    f"[Attached is part of tool result {number} above. The user did not send it.]"
-                )
-                yield UserMessage(text, attachments=result.attachments)
+                text = f"Attached is part of tool result {number} above. The user did not send it."
+                yield UserMessage(f"[{text}]", attachments=result.attachments)
 
 
 def _part(attachment: Attachment) -> Json:

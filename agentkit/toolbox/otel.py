@@ -15,7 +15,7 @@ from opentelemetry import context, trace
 
 from .._support.runtime import runtime_of
 from ..events import Answered, Ended, Event, Replied, Started, Summarised
-from ..messages import Reply, ToolCall, ToolResult, ToolResults, UserMessage
+from ..messages import TIMED_OUT, Reply, ToolCall, ToolResult, ToolResults, UserMessage
 from ..models import Request
 from ..run import Run, waiting_run
 
@@ -78,7 +78,9 @@ class Spans:
                     self.start_call(call)
             about = self.content("gen_ai.tool.call.arguments", call.args)
             about |= self.content("gen_ai.tool.call.result", result.content)
-            self.end(call.id, about, _error_of(result, self.raised.pop(call.id, "tool_error")))
+            raised = self.raised.pop(call.id, "tool_error" if result.ran else "not_run")
+            cause = "timeout" if TIMED_OUT in result.marks else raised
+            self.end(call.id, about, cause if result.is_error else "")
         elif isinstance(event, Ended):
             error = "" if event.status in ("done", "paused") else event.status
             self.end(event.run_id, {"agentkit.run.status": event.status}, error)
@@ -138,11 +140,6 @@ class Spans:
         if self.options.content and not isinstance(value, str):
             value = json.dumps(value, default=_as_json, ensure_ascii=False)
         return {name: value} if self.options.content else {}
-
-
-def _error_of(result: ToolResult, raised: str) -> str:
-    cause = "timeout" if result.content.startswith("Timed out") else raised
-    return (cause if result.ran else "not_run") if result.is_error else ""
 
 
 def _about_model(name: str) -> Json:

@@ -21,9 +21,8 @@ def attachments_html(attachments: Sequence[Attachment], with_thumbnails: bool = 
 
 
 def _attachment(attachment: Attachment, with_thumbnail: bool) -> str:
-    if with_thumbnail and attachment not in _thumbnails:
-        _thumbnails[attachment] = thumbnail_url(attachment)
-    url = _thumbnails[attachment] if with_thumbnail else ""
+    if (url := _thumbnails.get(attachment) if with_thumbnail else "") is None:
+        url = _thumbnails[attachment] = thumbnail_url(attachment)
     size = len(attachment.data)
     amount = f"{size / 10**6:.1f} MB" if size >= 10**6 else f"{max(size // 1000, 1)} kB"
     facts = tag("small", "", escape(attachment.media_type), "·", amount)

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from .._support.history import attachments_in
+from ..attachments import digests
 from ..context import common_start
 from ..events import Started
 from ..run import Run
@@ -95,7 +96,7 @@ def _behaviour(step: Step) -> dict[str, object]:
         "the verdicts": [[verdict.verdict for verdict in action.verdicts] for action in actions],
         "a subagent's steps": [list(map(_behaviour, each.steps)) for each in subagents],
         "the results": [(result.content, result.is_error) for result in results],
-        "the results' attachments": [[each.digest for each in r.attachments] for r in results],
+        "the results' attachments": list(map(digests, results)),
         "the model's words": reply and reply.text,
     }
 

@@ -3,6 +3,7 @@ import json
 import pickle
 import zlib
 
+import pydantic
 import pytest
 
 from agentkit import (
@@ -97,6 +98,13 @@ def test_what_cannot_be_attached_is_refused(arguments, error, words, monkeypatch
 def test_attachments_must_be_a_list_of_attachments(given):
     with pytest.raises(TypeError, match=r"attachments must be \[Attachment\("):
         agent_with(scripted()).run("Read it.", attachments=given)
+
+
+def test_a_pydantic_model_of_your_own_can_hold_one():
+    class Job(pydantic.BaseModel):
+        scan: Attachment
+
+    assert Job(scan=Attachment(PNG)).scan.data == PNG
 
 
 def test_pages_are_counted_also_when_they_are_compressed():

@@ -1,12 +1,25 @@
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
 from uuid import uuid4
 
 import pytest
 
-from agentkit import Agent, AgentDefinition, Ask, Reply, Run, Tool, ToolCall, scripted, tool
+from agentkit import (
+    Agent,
+    AgentDefinition,
+    Ask,
+    Attachment,
+    Reply,
+    Run,
+    Tool,
+    ToolCall,
+    scripted,
+    tool,
+)
 from agentkit.files import FormatError
 from agentkit.forking import fork
 
@@ -91,6 +104,52 @@ def test_a_fork_has_its_own_copy_and_a_new_turn_has_none():
 def test_metadata_that_would_not_survive_saving_is_refused_at_once(value):
     with pytest.raises(TypeError, match="dict of JSON values"):
         Agent(CLERK, scripted(), [paying([])]).run("Pay.", metadata={"user": value})
+
+    run = Agent(CLERK, model, [paying([])]).run("Pay.", metadata=ADA)
+    run.metadata["added"] = value
+    with pytest.raises(ValueError, match=r"cannot be saved \(its metadata holds"):
+        run.to_json()
+
+
+def test_a_run_is_copied_while_a_tool_on_another_thread_writes_to_its_metadata():
+    class Writes:  # at the moment when a copy reaches it
+        def __deepcopy__(self, memo):
+            run.metadata["seen"]["later"] = 1
+
+    run = Run("clerk", [], metadata={"seen": {"first": Writes(), "ids": [1]}})
+    run.copy().metadata["seen"]["ids"].append(2)
+    assert run.metadata["seen"]["ids"] == [1]
+
+
+def test_a_parameter_that_the_schema_offers_is_the_models_even_if_its_type_is_named_run():
+    def log(run: "tracking.Run"):  # noqa: F821
+        return run
+
+    schema = {"type": "object", "properties": {"run": {"type": "integer"}}}
+    pay = Tool.from_schema({"name": "pay", "input_schema": schema}, log)
+    script = scripted(Reply(calls=[ToolCall("pay", {"run": 7})]), ".")
+    assert Agent(CLERK, script, [pay]).run("Pay.").results[0].content == "7"
+
+
+def test_a_run_is_read_in_each_form_that_a_database_driver_returns():
+    photo = Attachment(b"\x89PNG")
+    run = Agent(CLERK, model, [paying([])]).run("Pay.", attachments=[photo], metadata=ADA)
+    text = json.dumps(json.loads(run.to_json()), sort_keys=True)
+    column = json.loads(text)
+    assert [Run.from_json(form) for form in (text, memoryview(text.encode()), column)] == [run] * 3
+    assert column == json.loads(text)
+
+
+def test_only_a_run_that_an_older_reader_would_misread_is_of_version_2():
+    agent = Agent(CLERK, lambda request: Reply("Hello."), [paying([])])
+    extras = [{}, {"metadata": ADA}, {"attachments": [Attachment(b"\x89PNG")]}]
+    saved = [json.loads(agent.run("Hello.", **extra).to_json()) for extra in extras]
+    assert [each["version"] for each in saved] == [1, 2, 2]
+
+
+def test_an_output_that_0_1_0_found_inside_a_sentence_is_saved_again():
+    run = Agent(CLERK, scripted('Here: {"a": 1}'), [paying([])]).run("Hello.")
+    assert Run.from_json(replace(run, output={"a": 1}).to_json()).output == {"a": 1}
 
 
 def test_save_writes_what_to_json_returns(tmp_path):

@@ -138,7 +138,7 @@ def test_foreign_and_newer_files_are_refused_untouched(tmp_path, source, opener,
     other = (RECORDING if source == SAVED_RUN else SAVED_RUN).read_text(encoding="utf-8")
     for foreign in (other, "name,total\n", "[1]", '{"cells": []}', "[" * 100_000):
         assert_refused(tmp_path / "file", foreign, opener, f"is not a {noun}")
-    for version, words in [("2", "Upgrade agentkit"), ('"1"', "its version is '1'"), ("0", "is 0")]:
+    for version, words in [("3", "Upgrade agentkit"), ('"1"', "its version is '1'"), ("0", "is 0")]:
         changed = text.replace('"version": 1', f'"version": {version}')
         assert_refused(tmp_path / "file", changed, opener, words)
 

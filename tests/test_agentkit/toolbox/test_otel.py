@@ -398,9 +398,20 @@ def test_a_call_that_times_out_does_not_wait_for_its_thread(spans, is_async):
         await asyncio.sleep(20)
 
     hang = tool(name="hang", timeout=0.3)(sleeps if is_async else blocks)
-    make_agent(calls(call("hang")), "Done.", tools=[hang]).run("Go.", on_event=spans.otel)
+    reworded = [lambda result, run: replace(result, content="Too slow.", marks=())]
+    agent = make_agent(calls(call("hang")), "Done.", tools=[hang], after_tool=reworded)
+    agent.run("Go.", on_event=spans.otel)
     assert f"{RUN} > execute_tool hang !timeout" in spans.paths()
     release.set()
+
+
+def test_an_error_that_only_speaks_of_a_timeout_is_none(spans):
+    @tool
+    def fetch() -> None:
+        raise ToolError("Timed out at the shop.")
+
+    make_agent(calls(call("fetch")), "Done.", tools=[fetch]).run("Go.", on_event=spans.otel)
+    assert f"{RUN} > execute_tool fetch !ToolError" in spans.paths()
 
 
 @pytest.mark.parametrize("read_only", [False, True])
