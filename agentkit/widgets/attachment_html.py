@@ -40,7 +40,8 @@ def thumbnail_url(attachment: Attachment) -> str:
         if image.width * image.height > MAX_PIXELS:
             return ""
         small = ImageOps.exif_transpose(image).convert("RGBA")
-        small.thumbnail((SIDE, SIDE))
+        scale = min(SIDE / max(small.size), 1)  # `thumbnail` can round a thin side to 0
+        small = small.resize([max(round(side * scale), 1) for side in small.size], reducing_gap=2)
         small.save(file := BytesIO(), "WEBP", quality=70)
     except Exception:  # a damaged file raises errors of many kinds
         return ""

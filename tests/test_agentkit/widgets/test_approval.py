@@ -1,14 +1,15 @@
-"""Approve and Deny in a trace. The replies are scripted, and the shop's refunds are real."""
+"""Approve and Deny in a trace. The replies are scripted, and the tool really runs."""
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from helpers.html_reader import Parsed, buttons, control, text_of, widget_text
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from agentkit import Agent, AgentDefinition, Ask, ModelError, Reply, Run, ToolCall, scripted
+from agentkit import Agent, AgentDefinition, Ask, ModelError, Reply, Run, ToolCall, scripted, tool
 from agentkit.replay import ReplayMiss
 from agentkit.run import Pause
 from agentkit.widgets import Trace, forms, trace_html
@@ -18,7 +19,6 @@ from agentkit.widgets.approval_text import (
     preview_lines,
     question_html,
 )
-from coursekit import Shop
 from coursekit.lessons import play_model
 
 DIFF = "--- a.py\n+++ a.py\n@@ -1,2 +1,2 @@\n same\n--- old\n+++ new\n"
@@ -27,7 +27,13 @@ DIFF = "--- a.py\n+++ a.py\n@@ -1,2 +1,2 @@\n same\n--- old\n+++ new\n"
 @pytest.fixture
 def shop(monkeypatch):
     monkeypatch.setattr(forms, "DOUBLE_CLICK_SECONDS", 0)
-    return Shop()
+    paid = []
+
+    @tool
+    def process_refund(order_id: str, amount: float) -> None:
+        paid.append(amount)
+
+    return SimpleNamespace(tools=[process_refund], refunds=paid)
 
 
 def refunds(*amounts):
