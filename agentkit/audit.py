@@ -134,8 +134,9 @@ def read_log(path: str | Path) -> Iterator[Entry]:
         for number, data in enumerate(file, 1):
             if not (text := data.decode("utf-8-sig").strip()):
                 continue
+            line = text.strip("\0")  # a power cut can leave zeros
             try:
-                entry = json.loads(line := text.strip("\0"))  # a power cut can leave zeros
+                entry = json.loads(line)
             except json.JSONDecodeError:
                 opening = json.dumps(FORMAT.header).partition(",")[0]
                 if not (line.startswith(opening) or opening.startswith(line)):

@@ -39,11 +39,8 @@ class Suite:
         top = self.folder / SUITE
         waiting, texts = [], {}
         for file in top.rglob("test_*.py"):
-            inside = file.parent.relative_to(top)
-            if (inside / "__init__.py").as_posix() in self.library:
-                kept, _ = self._read(file)
-                if any(name.startswith("test_") for each in kept for name in _binds(each.node)):
-                    waiting += [file, *file.parent.glob("conftest.py")]
+            if self._is_wanted(file):
+                waiting += [file, *file.parent.glob("conftest.py")]
         while waiting:
             file = waiting.pop()
             path = file.relative_to(top if top in file.parents else self.folder).as_posix()
@@ -63,12 +60,23 @@ class Suite:
         found = [file for each in named for file in (each, *each.rglob("*")) if file.is_file()]
         return {file.relative_to(self.folder).as_posix(): file.read_bytes() for file in found}
 
+    def _is_wanted(self, file: Path) -> bool:
+        """A file tests what it imports from the library's folder of the same name."""
+        folder = file.parent.relative_to(self.folder / SUITE)
+        if (folder / "__init__.py").as_posix() not in self.library:
+            return False
+        text = "".join(each.text for each in self._read(file)[0])
+        subject = ".".join(["\nfrom agentkit", *folder.parts])
+        has_subject = subject in text or subject not in file.read_text(encoding="utf-8")
+        return has_subject and "\ndef test_" in text
+
     def _read(self, file: Path) -> tuple[list[Statement], set[str]]:
         """The statements that can run, and the names that are lost with the others."""
         if file not in self._files:
             kept, lost = list(_statements(file)), set(ONLY_HERE)
             if (conftest := file.with_name("conftest.py")) != file and conftest.exists():
-                lost |= self._read(conftest)[1].difference(*(_binds(each.node) for each in kept))
+                fixtures = re.findall(r"(?m)^def (\w+)", conftest.read_text(encoding="utf-8"))
+                lost |= self._read(conftest)[1].intersection(fixtures)
             for each in kept:
                 if lacking := self._lacking_imports(each.node):
                     lost |= lacking
@@ -89,10 +97,8 @@ class Suite:
                     return True
                 case ast.Import() | ast.ImportFrom() if self._lacking_imports(node):
                     return True
-                case ast.Constant(str(text)):  # code for another process, or a name to patch
-                    named = re.findall(r"\b(?:agentkit\.[\w.]+|coursekit\.|from coursekit)", text)
-                    if any(map(self._lacks, named)):
-                        return True
+                case ast.Constant(str(text)) if any(map(self._lacks, _names_in(text))):
+                    return True
         return False
 
     def _lacking_imports(self, node: ast.stmt) -> set[str]:
@@ -127,6 +133,13 @@ def _statements(file: Path) -> Iterator[Statement]:
     for node in ast.parse(source).body:
         yield Statement(node, "\n".join([*lines[start : node.end_lineno], ""]))
         start = node.end_lineno or start
+
+
+def _names_in(text: str) -> Iterator[str]:
+    """What of ours a string names, as code for another process or as something to patch."""
+    yield from re.findall(r"\b(?:agent|course)kit\.[\w.]+", text)
+    for module, names in re.findall(r"from ((?:agent|course)kit[\w.]*) import ([\w, ]+)", text):
+        yield from (f"{module}.{name.strip()}" for name in names.split(","))
 
 
 def _bound(alias: ast.alias) -> str:

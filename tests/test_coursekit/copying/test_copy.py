@@ -147,6 +147,7 @@ def test_the_course(shop): ...
 def test_the_repository(shared_data): ...
 def test_another_part(): Skills()
 def test_a_late_import(): import yaml
+def test_a_process(): exec("from agentkit.toolbox import database_query, Skills")
 def test_a_patch(monkeypatch): monkeypatch.setattr("agentkit.widgets.trace.LIMIT", 1)
 """
     imports = "import json\nfrom agentkit.toolbox import Skills\nfrom coursekit import Shop\n"
