@@ -109,6 +109,8 @@ class Suite:
 
     def _lacks(self, dotted: str) -> bool:
         first, *rest = dotted.split(".")
+        if dotted.startswith("helpers.strict_servers") and self._lacks("agentkit.providers"):
+            return True  # they reach the providers through `connect`, which every copy has
         if first == "agentkit":
             return parts.is_left_out(rest, self.library)
         if first in ("helpers", SUITE):

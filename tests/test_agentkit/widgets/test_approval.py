@@ -156,6 +156,7 @@ def test_a_listener_that_breaks_after_a_click_is_shown(shop, kind):
 
 
 def test_a_miss_after_a_click_lets_the_student_play_on(shop):
+    assert Trace.on_replay_miss is play_model.reply_form_for_miss
     heard, miss = [], ReplayMiss("It differs in message 3.")
     trace, widget = paused(clerk(shop, refunds(5), miss, miss), heard.append)
     control(widget, "Button", "Deny").click()
@@ -172,7 +173,6 @@ def test_a_miss_after_a_click_lets_the_student_play_on(shop):
 
 
 def test_the_library_alone_gives_advice_after_a_miss(shop, monkeypatch):
-    assert Trace.on_replay_miss is play_model.reply_form_for_miss
     monkeypatch.setattr(Trace, "on_replay_miss", None)
     _, widget = paused(clerk(shop, refunds(5), ReplayMiss("It differs.")))
     control(widget, "Button", "Deny").click()

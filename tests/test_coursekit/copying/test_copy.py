@@ -92,7 +92,7 @@ def test_each_part_imports_with_only_its_printed_dependencies(tmp_path, capsys, 
 @pytest.mark.parametrize(
     ("chosen", "sample", "left_out"),
     [
-        ("", "test_loop or test_standalone_copy", "providers|toolbox|widgets"),
+        ("otel web", "test_standalone_copy or test_otel", "providers|strict_servers|widgets"),
         ("gemini database", "test_database_query or test_a_bare_request", "test_skills|widgets"),
         ("all", "test_provider_tables or test_skills", "test_env_and_doctor"),
     ],
