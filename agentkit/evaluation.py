@@ -42,7 +42,7 @@ class Task:
     metadata: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.message, str) or not self.message.strip():
+        if not isinstance(self.message, str) or not (self.message.strip() or self.attachments):
             raise ValueError('A task starts with a message: Task("Hello.", [check]).')
         is_list = isinstance(self.checks, list | tuple)
         if not (is_list and self.checks and all(map(callable, self.checks))):
@@ -53,7 +53,7 @@ class Task:
             raise ValueError(f"The status must be one of {get_args(Status)}, not {self.status!r}.")
 
     def __str__(self) -> str:
-        return self.name or self.message
+        return self.name or self.message or ", ".join(each.name for each in self.attachments)
 
     def failures(self, run: Run, world: object) -> list[str]:
         """What is wrong with this run. Only True passes a check, so a forgotten return fails."""

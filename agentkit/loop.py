@@ -97,7 +97,7 @@ class Agent(Generic[Output]):
     ) -> Run[Output]:
         """Work on one user message. Pass `history=earlier.messages` to continue a conversation."""
         mistakes.check_listener(on_event)
-        messages = mistakes.check_start(prompt, history)
+        messages = mistakes.check_start(prompt, attachments, history)
         run = Run(self.definition.name, messages, start=len(messages))
         run.metadata = mistakes.check_metadata(metadata)
         return self._start_or_resume(run, on_event, UserMessage(prompt, attachments=attachments))

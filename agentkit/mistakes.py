@@ -155,8 +155,8 @@ def check_listener(on_event: object) -> None:
             check_function(listener, 1, advice)
 
 
-def check_start(prompt: str, history: Sequence[Message]) -> list[Message]:
-    if not isinstance(prompt, str) or not prompt.strip():
+def check_start(prompt: str, attachments: object, history: Sequence[Message]) -> list[Message]:
+    if not isinstance(prompt, str) or not (prompt.strip() or attachments):
         raise ValueError('Give the agent some text to work on: agent.run("Hello").')
     if isinstance(history, Run):
         raise TypeError("Pass the run's messages: history=run.messages.")

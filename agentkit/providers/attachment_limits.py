@@ -9,6 +9,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from math import ceil
 from struct import unpack_from
 from typing import Any
 
@@ -86,7 +87,7 @@ def _problem(attachment: Attachment, limits: Limits) -> str:
     if kind not in limits.file_mb:
         return f"it is {kind[:40]}. Convert it to one of {', '.join(limits.file_mb)}"
     if size > (most := limits.file_mb[kind]):
-        return f"it has {size:g} MB, and the limit is {most:g} MB. Make it smaller"
+        return f"it has {_rounded_up(size)} MB, and the limit is {most:g} MB. Make it smaller"
     if (side := _longest_side(attachment)) > limits.pixels:
         return f"a side has {side} pixels, and the limit is {limits.pixels:g}. Scale it down"
     return ""
@@ -107,8 +108,14 @@ def _excess(load: Counter[str], limits: Limits, share: float = 1) -> str:
         (load["files"], limits.files_if_large if load["large"] else limits.files, "files"),
     ):
         if amount > most * share:
-            return f"the request would hold {amount:g} {unit}, and the limit is {most:g}. Send less"
+            held = f"{_rounded_up(amount)} {unit}"
+            return f"the request would hold {held}, and the limit is {most:g}. Send less"
     return ""
+
+
+def _rounded_up(amount: float) -> str:
+    """Or a file just over a limit would seem to meet it."""
+    return f"{ceil(amount * 10) / 10:g}"
 
 
 def _longest_side(attachment: Attachment) -> int:

@@ -315,3 +315,8 @@ def test_an_evals_task_brings_its_attachments_and_metadata():
     task = Task("Read.", [has_both], attachments=[Attachment(PDF)], metadata={"user": "ada"})
     report = evaluate(lambda world: agent_with(scripted(".")), [task], repeats=1, quiet=True)
     assert [trial.passed for trial in report.trials] == [True]
+
+
+def test_a_task_with_no_text_is_named_by_its_files():
+    invoice = Attachment(PDF, name="invoice.pdf")
+    assert str(Task("", [lambda run, world: True], attachments=[invoice])) == "invoice.pdf"

@@ -102,7 +102,8 @@ def test_a_users_and_a_tools_attachments_arrive_whole_and_in_order(api, stream):
 
 def test_an_attachment_needs_no_text(api):
     api.script(Say("Seen."))
-    assert api.connect()(Request("", [UserMessage("", attachments=[png()])])).text == "Seen."
+    run = reader(api.connect()).run("", attachments=[png()])
+    assert (run.text, Run.from_json(run.to_json()).attachments) == ("Seen.", [png()])
     assert api.files == as_sent(png())
 
 
@@ -134,7 +135,7 @@ def test_a_tools_image_follows_its_result_where_roles_must_alternate():
     ("kind", "make", "complaint"),
     [
         (Claude, lambda: [SVG], "'a.svg' cannot be sent to anthropic:test-model: it is image/svg"),
-        (Claude, lambda: [png(size=7_500_001)], "'a.png' .* the limit is 7.5 MB. Make it smaller"),
+        (Claude, lambda: [png(size=7_500_001)], "'a.png' .* 7.6 MB, and the limit is 7.5 MB"),
         (Claude, lambda: [png(side=8001)], "8001 pixels, and the limit is 8000. Scale"),
         (Claude, lambda: [jpeg(8001)], "'a.jpg' .* 8001 pixels"),
         (Claude, lambda: [png()] * 20 + [jpeg(2001)], "21 files, and the limit is 20"),
