@@ -124,7 +124,7 @@ def run_text_hooks(
         except (Exception, SystemExit) as error:
             log_exception(f"The guardrail {name_of(hook)} failed", error)
             verdict = Deny(f"The {subject} is withheld: {failure(hook, error)}.")
-        if isinstance(verdict, str) and not verdict.strip():
+        if isinstance(verdict, str) and text.strip() and not verdict.strip():
             verdict = Deny(f"The guardrail {name_of(hook)} left nothing of the {subject}.")
         if isinstance(verdict, Deny):
             reason = str(verdict.reason)

@@ -8,11 +8,11 @@
 Start reading at `run_loop`. The file needs only the standard library, and the SDK of the provider
 that you connect to. Its names are those of `agentkit`, so a program moves up by changing an import.
 
-It leaves out streaming, events, subagents, parallel calls, timeouts, saved runs, token budgets and
-a test for repeated calls. A tool's parameters are str, int, float or bool, and its result is never
-cut. A provider's error is raised as it comes, and that run is lost. A history that holds calls can
-go back only to the provider that made them. For an OpenAI model that refuses `reasoning_effort`,
-take that setting out of `ask_openai`. `Memory` needs SQLite 3.35, from 2021, or later.
+It leaves out images, metadata, streaming, events, subagents, parallel calls, timeouts, saved runs,
+token budgets and a test for repeated calls. A tool's parameters are str, int, float or bool, and
+its result is never cut. A provider's error is raised as it comes, and that run is lost. A history
+that holds calls can go back only to the provider that made them. For an OpenAI model that refuses
+`reasoning_effort`, take that setting out of `ask_openai`. `Memory` needs SQLite 3.35 or later.
 """
 
 import inspect
@@ -565,4 +565,4 @@ class Memory:
             raise ValueError(f"There is no note {note_id}.")
 
 
-# Exported from my_agentkit.ipynb, which leaves this file alone once you edit it: 7f2c6b87217b
+# Exported from my_agentkit.ipynb, which leaves this file alone once you edit it: dce64b696d4e

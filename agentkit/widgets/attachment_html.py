@@ -1,5 +1,6 @@
 """Attachments as HTML: each one's name, type and size, and a thumbnail if it is an image."""
 
+import warnings
 from base64 import b64encode
 from collections.abc import Sequence
 from io import BytesIO
@@ -35,7 +36,8 @@ def thumbnail_url(attachment: Attachment) -> str:
     from PIL import Image, ImageOps  # loaded only by a trace that has an attachment
 
     try:
-        image = Image.open(BytesIO(attachment.data), formats=FORMATS)
+        with warnings.catch_warnings(action="ignore"):  # of a large photo, which is checked below
+            image = Image.open(BytesIO(attachment.data), formats=FORMATS)
         image.draft(None, (SIDE, SIDE))  # a JPEG is then decoded at a fraction of its size
         if image.width * image.height > MAX_PIXELS:
             return ""

@@ -67,8 +67,8 @@ def save_model(name: str | None, address: str | None = None) -> None:
         has_moved = (address or "") != read_env(path).get(provider.url_variable, "")
         if has_moved:
             values[provider.url_variable] = address or ""
-        if provider_name != "ollama":
-            variable = next(filter(os.getenv, provider.key_variables), None)
+        variable = next(filter(os.getenv, provider.key_variables), None)
+        if provider_name != "ollama" or (variable and has_moved):  # Ollama seldom has a key
             otherwise = "keep the one that is set" if variable else "set none"
             if variable and has_moved:
                 otherwise = "use none, and remove the key of the earlier address"

@@ -320,3 +320,10 @@ def test_an_evals_task_brings_its_attachments_and_metadata():
 def test_a_task_with_no_text_is_named_by_its_files():
     invoice = Attachment(PDF, name="invoice.pdf")
     assert str(Task("", [lambda run, world: True], attachments=[invoice])) == "invoice.pdf"
+
+
+def test_a_prompt_that_is_only_a_file_passes_a_text_hook():
+    agent = agent_with(scripted("Read."), before_run=[redact()])
+    assert agent.run("", attachments=[Attachment(PDF)]).text == "Read."
+    blanking = agent_with(scripted("Read."), before_run=[lambda text, run: " "])
+    assert blanking.run("Read.", attachments=[Attachment(PDF)]).status == "blocked"

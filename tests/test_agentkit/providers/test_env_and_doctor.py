@@ -274,3 +274,13 @@ def test_a_key_does_not_follow_a_change_of_address(copy, monkeypatch):
     with pytest.raises(settings.SettingsError, match="not an address"):
         save("other-key", "a-key-in-the-wrong-place")
     assert save("", campus) == (campus, "none")
+
+
+@pytest.mark.parametrize(("typed", "saved"), [("", "none"), ("campus-key", "campus-key")])
+def test_ollamas_key_does_not_follow_a_change_of_address(copy, monkeypatch, typed, saved):
+    (copy / ".env").write_text(f"OLLAMA_API_KEY={KEY}\n", encoding="utf-8")
+    monkeypatch.setattr(settings, "getpass", lambda prompt: typed)
+    settings.save_model("ollama")
+    assert settings.read_env(copy / ".env")["OLLAMA_API_KEY"] == KEY
+    settings.save_model("ollama", "http://127.0.0.1:8000")
+    assert settings.read_env(copy / ".env")["OLLAMA_API_KEY"] == saved

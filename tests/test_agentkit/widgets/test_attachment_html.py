@@ -134,3 +134,9 @@ def test_a_comparison_names_a_changed_picture():
     assert repr(compare(*earlier)).startswith("Set-up differs in the attachments.")
     page = compare(run_with(seen=red), run_with(seen=blue))
     assert repr(page) == "Same set-up. First difference, at step 1: the results' attachments."
+
+
+def test_a_photo_of_many_pixels_gets_a_thumbnail_and_no_warning(monkeypatch, recwarn):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2_000)  # Pillow warns from there to twice that
+    assert attachment_html.thumbnail_url(picture(kind="JPEG", size=(60, 40)))
+    assert not recwarn
