@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 from hatchling import build
-from helpers.paths import ROOT
+from helpers.paths import ROOT, copy_folder
 
 PACKAGES = ["agentkit", "coursekit"]
 COURSE = ["docs", "exercises", "notebooks", "solutions"]
@@ -36,7 +36,7 @@ def clone(tmp_path_factory):
     """The project as someone has used it."""
     clone = tmp_path_factory.mktemp("clone")
     for part in [*PACKAGES, *COURSE, *TESTS]:
-        shutil.copytree(ROOT / part, clone / part, ignore=UNWANTED)
+        copy_folder(ROOT / part, clone / part, ignore=UNWANTED)
     for name in (".env.example", ".gitignore", "LICENSE", "README.md", "pyproject.toml"):
         shutil.copy(ROOT / name, clone)
     for name in STRAYS:

@@ -13,7 +13,7 @@ from statistics import NormalDist, fmean
 
 import pytest
 from helpers.docs import blocks, read_page
-from helpers.paths import ROOT
+from helpers.paths import ROOT, copy_folder
 
 from agentkit import (
     Agent,
@@ -346,7 +346,7 @@ def test_the_interval_holds_the_truth_however_alike_the_repeats_are(chances):
 def test_the_manuals_samples_run_under_plain_pytest_in_a_project_of_their_own(tmp_path):
     project = tmp_path / "mon projet é"
     optional = shutil.ignore_patterns("providers", "toolbox", "widgets")
-    shutil.copytree(ROOT / "agentkit", project / "agentkit", ignore=optional)
+    copy_folder(ROOT / "agentkit", project / "agentkit", ignore=optional)
     page = read_page("testing.md").split("## In a notebook")[0]
     samples = blocks(page)
     failing = (

@@ -3,7 +3,7 @@
 import shutil
 
 from helpers.agents import output_of, start_python
-from helpers.paths import ROOT
+from helpers.paths import ROOT, copy_folder
 
 SDKS = ["anthropic", "openai", "google.genai"]
 HEAVY = [*SDKS, "ipywidgets", "IPython", "asyncio", "coursekit", "dotenv"]
@@ -25,7 +25,7 @@ assert not [name for name in opened if name.endswith(".env")]
 
 def test_a_renamed_copy_works_without_the_optional_folders(tmp_path):
     optional = shutil.ignore_patterns("providers", "toolbox", "widgets")
-    shutil.copytree(ROOT / "agentkit", tmp_path / "my_agents", ignore=optional)
+    copy_folder(ROOT / "agentkit", tmp_path / "my_agents", ignore=optional)
     code = """
 import sys
 sys.modules["agentkit"] = sys.modules["coursekit"] = None  # importing either now fails

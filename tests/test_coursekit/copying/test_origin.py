@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from helpers.docs import blocks, read_page
-from helpers.paths import ROOT
+from helpers.paths import ROOT, copy_folder
 from helpers.workspaces import put, snapshot
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -46,7 +46,7 @@ def commit_all(folder):
 def put_course(folder):
     for name in FOLDERS:
         shutil.rmtree(folder / name, ignore_errors=True)
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        copy_folder(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     put(folder, {name: (ROOT / name).read_bytes() for name in FILES})
     put(folder, {"coursekit/copying/commit.txt": "$Format:%H$\n"})  # filled in, in a download
     return folder

@@ -18,6 +18,7 @@ from coursekit.running.student_code import python_needed
 from coursekit.running.worker_client import Worker
 
 PASSED, FAILED, BLANK, SLOW = "passed", "failed", "not attempted", "timed out"
+SHORT = 6 if sys.platform == "win32" else 1  # seconds; there, a kernel does its own imports
 DEAF = "import time\nwhile True:\n    try: time.sleep(0.05)\n    except BaseException: pass"
 WRONG = "def failed_calls(messages):\n    return []"
 HELPER = answer(1).partition("### END")[0].replace("failed_calls", "helper")
@@ -159,11 +160,11 @@ def test_a_lost_kernel_costs_only_its_own_exercise(worker):
         "os._exit(1)",
         "print(scratch",
         f"assert earlier and os.path.exists('kept.txt')\n{answer(6)}",
-        timeout=1,
+        timeout=SHORT,
     )
     assert outcomes(results) == [SLOW, FAILED, FAILED, FAILED, FAILED, PASSED]
     messages = [result.message for result in results.values()]
-    for message, words in zip(messages, ["1 s", "died", "exit()", "input"], strict=False):
+    for message, words in zip(messages, [f"{SHORT} s", "died", "exit()", "input"], strict=False):
         assert words in message
     assert messages[4].startswith("In the cell that starts `def run_agent(:`:\nSyntaxError")
 
@@ -193,7 +194,7 @@ def test_output_is_not_kept(worker):
 
 def test_a_notebook_has_a_limit_as_a_whole(worker, monkeypatch):
     monkeypatch.setattr("coursekit.running.runner.NOTEBOOK_TIMEOUTS", 1)
-    results = run(worker, answer(1), "chat = ...", DEAF, DEAF, answer(2), timeout=0.5)
+    results = run(worker, answer(1), "chat = ...", DEAF, DEAF, answer(2), timeout=SHORT / 2)
     assert outcomes(results)[:2] == [PASSED, SLOW]
     assert "used up" in results["00.2"].message
     with pytest.raises(CommandError, match="more than 1,000 cells"):
